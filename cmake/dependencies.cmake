@@ -1,0 +1,49 @@
+# Every library is compiled into ours from headers or source, so the executable and the installed
+# package need none of them afterwards.
+find_package(Threads REQUIRED)
+
+set(tidepool_header_folders "")
+
+# A cross compiler must not see the whole of the host's include folder, so it gets links to the
+# named entries alone.
+function(tidepool_find_headers name header)
+  find_path(TIDEPOOL_${name}_INCLUDE ${header} PATHS /usr/include /usr/share/include/llhttp
+            NO_CMAKE_FIND_ROOT_PATH REQUIRED)
+  set(folder "${TIDEPOOL_${name}_INCLUDE}")
+  if(CMAKE_CROSSCOMPILING)
+    set(links "${PROJECT_BINARY_DIR}/host-headers")
+    file(MAKE_DIRECTORY "${links}")
+    foreach(entry IN LISTS ARGN)
+      file(CREATE_LINK "${folder}/${entry}" "${links}/${entry}" SYMBOLIC)
+    endforeach()
+    set(folder "${links}")
+  endif()
+  set(tidepool_header_folders ${tidepool_header_folders} "${folder}" PARENT_SCOPE)
+endfunction()
+
+tidepool_find_headers(ASIO asio.hpp asio.hpp asio)
+tidepool_find_headers(SPDLOG spdlog/spdlog.h spdlog)
+tidepool_find_headers(FMT fmt/format.h fmt)
+tidepool_find_headers(JSON nlohmann/json.hpp nlohmann)
+tidepool_find_headers(CLI11 CLI/CLI.hpp CLI)
+tidepool_find_headers(LLHTTP llhttp.h llhttp.h)
+list(REMOVE_DUPLICATES tidepool_header_folders)
+
+function(tidepool_use_libraries target)
+  target_include_directories(${target} SYSTEM PRIVATE ${tidepool_header_folders})
+  target_compile_definitions(${target} PRIVATE
+    ASIO_STANDALONE ASIO_NO_DEPRECATED FMT_HEADER_ONLY SPDLOG_FMT_EXTERNAL=)
+endfunction()
+
+# Debian ships llhttp as C sources; vcpkg ships it as a library.
+function(tidepool_use_llhttp target)
+  find_path(TIDEPOOL_LLHTTP_SOURCES llhttp.c PATHS /usr/share/llhttp NO_CMAKE_FIND_ROOT_PATH)
+  if(TIDEPOOL_LLHTTP_SOURCES)
+    file(GLOB sources "${TIDEPOOL_LLHTTP_SOURCES}/*.c")
+    set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS -w)
+    target_sources(${target} PRIVATE ${sources})
+  else()
+    find_package(llhttp CONFIG REQUIRED)
+    target_link_libraries(${target} PRIVATE llhttp::llhttp)
+  endif()
+endfunction()

@@ -1,0 +1,43 @@
+# The sources under a folder, less the other platform's half of each _win32/_posix pair.
+function(tidepool_sources result folder)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS "${folder}/*.cpp")
+  if(WIN32)
+    list(FILTER sources EXCLUDE REGEX "_posix(_test)?\\.cpp$")
+  else()
+    list(FILTER sources EXCLUDE REGEX "_win32(_test)?\\.cpp$")
+  endif()
+  set(${result} ${sources} PARENT_SCOPE)
+endfunction()
+
+# Settings for this project's own code. None of them reaches a program that links to it.
+function(tidepool_own_code target)
+  target_include_directories(${target} PRIVATE "${tidepool_SOURCE_DIR}")
+  target_compile_definitions(${target} PRIVATE TIDEPOOL_VERSION="${tidepool_VERSION}")
+  set_target_properties(${target} PROPERTIES COMPILE_WARNING_AS_ERROR ${TIDEPOOL_WERROR})
+  if(MSVC)
+    target_compile_options(${target} PRIVATE /W3 /permissive- /utf-8 /bigobj)
+  else()
+    target_compile_options(${target} PRIVATE
+      -Wall -Wextra -Wpedantic -Wno-missing-field-initializers)
+  endif()
+  if(WIN32)
+    target_compile_definitions(${target} PRIVATE
+      _WIN32_WINNT=0x0A00 WIN32_LEAN_AND_MEAN NOMINMAX= UNICODE _UNICODE _CRT_SECURE_NO_WARNINGS)
+  endif()
+endfunction()
+
+# Makes the calling folder the library tidepool::<name>.
+function(tidepool_library name)
+  tidepool_sources(sources "${CMAKE_CURRENT_SOURCE_DIR}")
+  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+  add_library(tidepool_${name} STATIC ${sources})
+  add_library(tidepool::${name} ALIAS tidepool_${name})
+  set_target_properties(tidepool_${name} PROPERTIES EXPORT_NAME ${name})
+  target_compile_features(tidepool_${name} PUBLIC cxx_std_20)
+  if(EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/include")
+    target_include_directories(tidepool_${name} PUBLIC
+      "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>"
+      "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>")
+  endif()
+  tidepool_own_code(tidepool_${name})
+endfunction()

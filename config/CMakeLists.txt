@@ -1,0 +1,3 @@
+tidepool_library(config)
+tidepool_use_libraries(tidepool_config)
+target_link_libraries(tidepool_config PUBLIC tidepool_net)

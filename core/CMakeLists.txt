@@ -1,0 +1,5 @@
+tidepool_library(core)
+target_link_libraries(tidepool_core PUBLIC Threads::Threads)
+if(WIN32)
+  target_link_libraries(tidepool_core PRIVATE synchronization)
+endif()

@@ -1,0 +1,8 @@
+tidepool_library(service)
+tidepool_use_libraries(tidepool_service)
+target_link_libraries(tidepool_service PUBLIC tidepool_config)
+
+add_executable(tidepool main.cpp)
+tidepool_own_code(tidepool)
+target_link_libraries(tidepool PRIVATE tidepool_service)
+set_target_properties(tidepool PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")

@@ -1,0 +1,25 @@
+# Debian's GoogleTest library is native only, so a cross build compiles it from source.
+if(CMAKE_CROSSCOMPILING)
+  set(INSTALL_GTEST OFF)
+  add_subdirectory(/usr/src/googletest googletest EXCLUDE_FROM_ALL SYSTEM)
+else()
+  find_package(GTest CONFIG REQUIRED)
+endif()
+
+# One executable for each source folder, from the subfolder of the same name.
+foreach(folder core net config service)
+  tidepool_sources(sources "${CMAKE_CURRENT_SOURCE_DIR}/${folder}")
+  if(NOT sources)
+    continue()
+  endif()
+  add_executable(${folder}_tests ${sources})
+  tidepool_own_code(${folder}_tests)
+  tidepool_use_libraries(${folder}_tests)
+  target_compile_definitions(${folder}_tests PRIVATE TIDEPOOL_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+  target_link_libraries(${folder}_tests PRIVATE tidepool_${folder} GTest::gmock_main)
+  if(NOT MSVC)
+    target_compile_options(${folder}_tests PRIVATE -O0) # They spend their time in the libraries.
+  endif()
+  add_test(NAME ${folder} COMMAND ${folder}_tests)
+  set_tests_properties(${folder} PROPERTIES TIMEOUT 600)
+endforeach()
