@@ -1,0 +1,57 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/log.h"
+#include "net/options.h"
+#include "tidepool/pool_options.h"
+
+namespace tidepool::config {
+
+inline constexpr const char* kDefaultPool = "default";
+
+struct LogSettings {
+  std::filesystem::path path = "logs/tidepool.log";
+  log::Level level = log::Level::info;
+  std::size_t max_bytes = 10 << 20;
+  std::size_t max_files = 5;
+
+  bool operator==(const LogSettings&) const = default;
+};
+
+struct JobSettings {
+  std::vector<std::string> command;  // The program is an absolute path, or a bare name for PATH.
+  std::string pool = kDefaultPool;
+  std::chrono::milliseconds timeout{60'000};
+  std::size_t max_output_bytes = 1 << 20;
+  std::size_t max_concurrent = 16;
+  std::filesystem::path cwd;  // The config's folder unless set.
+  std::map<std::string, std::string> env;
+
+  bool operator==(const JobSettings&) const = default;
+};
+
+// A validated config. Paths are absolute, pool and job names are in lower case, verbs are in upper
+// case, and every pool that is named exists.
+struct Settings {
+  std::vector<net::ListenerOptions> listeners = {{net::Protocol::echo, "localhost", 7007},
+                                                 {net::Protocol::work, "localhost", 7008},
+                                                 {net::Protocol::http, "localhost", 7009}};
+  std::map<std::string, PoolOptions> pools = {{kDefaultPool, {}}};
+  std::map<std::string, std::string> routes;
+  net::Limits limits;
+  LogSettings log;
+  std::optional<std::string> token;
+  std::map<std::string, JobSettings> jobs;
+  AppSettings app;
+
+  bool operator==(const Settings&) const = default;
+};
+
+}  // namespace tidepool::config

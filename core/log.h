@@ -1,0 +1,66 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <string_view>
+
+#include "core/os/mutex.h"
+#include "core/text.h"
+#include "core/time.h"
+
+// The process's log as the code that writes to it sees it. Any thread may call anything here.
+namespace tidepool::log {
+
+enum class Level { debug, info, warn, error, off };
+
+// Called from many threads, I/O threads among them, so it must not wait for a disk.
+using Writer = std::function<void(Level, std::string_view line)>;
+
+// Lines are discarded while there is no writer. Once this returns, the old one is not called again.
+void set_writer(Writer writer);
+void set_level(Level level);
+bool enabled(Level level);
+
+// Control characters are escaped, so no message can forge a line.
+void write(Level level, std::string_view message);
+
+template <typename... Parts>
+void at(Level level, const Parts&... parts) {
+  if (enabled(level)) write(level, core::concat(parts...));
+}
+template <typename... Parts>
+void debug(const Parts&... parts) {
+  at(Level::debug, parts...);
+}
+template <typename... Parts>
+void info(const Parts&... parts) {
+  at(Level::info, parts...);
+}
+template <typename... Parts>
+void warn(const Parts&... parts) {
+  at(Level::warn, parts...);
+}
+template <typename... Parts>
+void error(const Parts&... parts) {
+  at(Level::error, parts...);
+}
+
+// Logs one kind of repeating fault at most every ten seconds, with a count of those in between.
+class Throttle {
+ public:
+  template <typename... Parts>
+  void warn(const Parts&... parts) {
+    if (const auto suffix = admit(core::Clock::now())) log::warn(parts..., *suffix);
+  }
+
+  // What to append to the line, or nothing if it should be left out.
+  std::optional<std::string> admit(core::Instant now);
+
+ private:
+  os::Mutex mutex_;
+  core::Instant quiet_until_ = core::Instant::min();
+  std::uint64_t skipped_ = 0;
+};
+
+}  // namespace tidepool::log

@@ -1,0 +1,13 @@
+#include "core/os/mutex.h"
+
+#include <windows.h>
+
+namespace tidepool::os {
+
+Mutex::Mutex() { InitializeSRWLock(new (native_) SRWLOCK); }
+
+void Mutex::lock() { AcquireSRWLockExclusive(reinterpret_cast<SRWLOCK*>(native_)); }
+
+void Mutex::unlock() { ReleaseSRWLockExclusive(reinterpret_cast<SRWLOCK*>(native_)); }
+
+}  // namespace tidepool::os

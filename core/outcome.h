@@ -1,0 +1,27 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <string_view>
+
+namespace tidepool::core {
+
+// How a task left its pool.
+enum class Outcome {
+  ok,
+  failed,       // Ran, and reported an error.
+  interrupted,  // Started, and was told to stop.
+  busy,         // The rest never started. No room in the queue.
+  timeout,      // Waited too long.
+  unavailable,  // The pool is stopping.
+  withdrawn,    // Its client took it back.
+};
+
+inline constexpr std::array<std::string_view, 7> kOutcomeNames = {
+    "ok", "failed", "interrupted", "busy", "timeout", "unavailable", "withdrawn"};
+
+constexpr std::string_view name_of(Outcome outcome) {
+  return kOutcomeNames[static_cast<std::size_t>(outcome)];
+}
+
+}  // namespace tidepool::core

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <charconv>
+#include <cstddef>
+#include <filesystem>
+#include <optional>
+#include <sstream>
+#include <string>
+#include <string_view>
+
+namespace tidepool::core {
+
+// Joins values as a stream would print them. For messages, not for hot paths.
+template <typename... Parts>
+std::string concat(const Parts&... parts) {
+  std::ostringstream text;
+  (text << ... << parts);
+  return text.str();
+}
+
+// The whole of `text` as a decimal number; nothing if it is anything else or does not fit.
+template <typename Integer>
+std::optional<Integer> parse_number(std::string_view text) {
+  Integer value{};
+  const char* end = text.data() + text.size();
+  const auto result = std::from_chars(text.data(), end, value);
+  if (result.ec != std::errc() || result.ptr != end) return std::nullopt;
+  return value;
+}
+
+// Letter case and blanks are ASCII's, whatever the locale.
+constexpr char to_lower(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c + 32) : c; }
+constexpr bool is_blank(char c) { return c == ' ' || c == '\t'; }
+std::string to_lower(std::string_view text);
+std::string to_upper(std::string_view text);
+std::string_view trim(std::string_view text);
+
+inline bool equal_ignoring_case(std::string_view a, std::string_view b) {
+  if (a.size() != b.size()) return false;
+  for (std::size_t i = 0; i < a.size(); ++i) {
+    if (to_lower(a[i]) != to_lower(b[i])) return false;
+  }
+  return true;
+}
+
+// `text` on one line: control characters become \n, \r, \t or \xNN.
+std::string escape_controls(std::string_view text);
+
+std::string fixed(double value, int decimals);
+
+// Every std::string in the program is UTF-8, on Windows too.
+std::string to_utf8(const std::filesystem::path& path);
+std::filesystem::path path_from_utf8(std::string_view text);
+
+}  // namespace tidepool::core

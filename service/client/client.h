@@ -1,0 +1,25 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "core/time.h"
+#include "net/reply_parser.h"
+
+namespace tidepool::service {
+
+struct ServerAddress {
+  std::string host = "localhost";
+  std::string port = "7008";
+
+  // "HOST:PORT", "[IPV6]:PORT" or "HOST". Throws UsageError.
+  static ServerAddress parse(std::string_view text);
+};
+
+// Connects, signs in if there is a token, sends one request and returns its reply. The request may
+// hold any bytes. Throws std::runtime_error if no reply comes.
+net::ParsedReply ask(const ServerAddress& server, const std::optional<std::string>& token,
+                     std::string_view request, std::optional<core::Duration> timeout);
+
+}  // namespace tidepool::service
