@@ -1,0 +1,199 @@
+#include "core/tuner/knee_search.h"
+
+#include <cmath>
+
+namespace tidepool::core {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::size_t kFewestWorthTesting = 4;
+constexpr double kSwollenRun = 1.8;
+constexpr double kSwollenResidence = 3;  // Looser: it is overstated while the pool grows.
+constexpr double kFirstStep = 1.5;
+constexpr double kProbeStep = 1.2;
+constexpr double kConfirmingStep = 1.35;
+constexpr double kHeadroom = 1.15;
+constexpr double kSameThroughput = 0.85;
+constexpr Duration kFirstProbe = 1s;
+constexpr Duration kRarestProbe = 16s;
+
+std::size_t round_up(double workers) { return static_cast<std::size_t>(std::ceil(workers)); }
+
+bool differ(double a, double b) { return a > 1.3 * b || b > 1.3 * a; }
+
+}  // namespace
+
+std::optional<Decision> KneeSearch::decide(const Snapshot& now, const History& history) {
+  if (now.backlog > 0) last_backlog_ = now.time;
+  if (phase_ == Phase::watching || (phase_ == Phase::suspecting && !knee_known_)) {
+    update_references(history);
+    const Phase next = run_times_swollen(now, history) ? Phase::suspecting : Phase::watching;
+    if (next != phase_) enter(next);
+    if (next == Phase::watching) return std::nullopt;
+  }
+  const auto level = measure(now);
+  if (!level) return std::nullopt;
+  if (phase_ == Phase::trying_more) return after_more(now, *level);
+  if (phase_ == Phase::trying_fewer) return after_fewer(now, *level);
+  return after_baseline(now, *level);
+}
+
+void KneeSearch::start_over() {
+  held_.reset();
+  if (in_charge()) enter(Phase::suspecting);
+}
+
+void KneeSearch::update_references(const History& history) {
+  const Activity recent = history.last_completions(32);
+  if (usual_run_ == 0) usual_run_ = recent.mean_run();
+  if (usual_residence_ == 0 && recent.completed >= 4) usual_residence_ = recent.residence();
+
+  // A load that has turned much faster is a new load.
+  if (recent.completed >= 32 && 3 * recent.mean_run() < usual_run_) {
+    usual_run_ = recent.mean_run();
+    usual_residence_ = recent.residence();
+  }
+}
+
+bool KneeSearch::run_times_swollen(const Snapshot& now, const History& history) const {
+  if (now.peak_busy < kFewestWorthTesting || now.workers <= now.min_workers) return false;
+
+  // In a queue for a resource nobody gets through quickly, whereas a mix of short and long tasks
+  // still has short ones.
+  Activity recent = history.last_completions(3);
+  if (phase_ == Phase::suspecting) recent += measured_;
+  if (recent.completed >= 3 && recent.shortest_run > kSwollenRun * usual_run_) return true;
+
+  // That misses a resource that only some tasks use, or that serves them unfairly.
+  const Activity longer = history.last_completions(8, 2 * recent.mean_run());
+  return now.backlog > 0 && usual_residence_ > 0 &&
+         longer.residence() > kSwollenResidence * usual_residence_;
+}
+
+std::optional<KneeSearch::Level> KneeSearch::measure(const Snapshot& now) {
+  if (!settled_) {
+    if (now.busy <= now.workers) settling_completions_ += now.activity.completed;
+    settled_ = now.activity.completed > 0 && settling_completions_ >= static_cast<double>(now.busy);
+    return std::nullopt;
+  }
+  measured_ += now.activity;
+  if (now.activity.completed == 0) return std::nullopt;
+
+  // Varied run times need more samples. Before a knee is known, requests may be waiting on the
+  // answer, so a rougher one will do.
+  const Activity& span = measured_;
+  const bool hurried = !knee_known_ && phase_ != Phase::trying_fewer;
+  const double wanted = std::clamp((hurried ? 150 : 500) * span.variability(), 12.0, 1000.0);
+  const bool overdue = hurried && span.seconds > std::max(1.0, 4 * span.mean_run());
+  if (span.completed < (overdue ? 12 : wanted)) return std::nullopt;
+  if (span.seconds < std::max(0.05, span.mean_run())) return std::nullopt;
+
+  // Tasks that start together finish together, which makes counting them in a short span coarse.
+  // Their run times say the same more exactly, unless some tasks are being left behind.
+  const double per_task = differ(span.residence(), span.mean_run()) && span.variability() > 0.01
+                              ? span.residence()
+                              : std::max(span.mean_run(), span.residence() / 2);
+  // Failing faster is no gain, unless failing is all that these tasks do.
+  const double useful = span.succeeded > 0 ? span.succeeded / span.completed : 1;
+  const Level level{now.workers, span.mean_busy(), useful * span.mean_busy() / per_task,
+                    span.mean_run()};
+  measured_ = {};
+  return level;
+}
+
+std::optional<Decision> KneeSearch::after_baseline(const Snapshot& now, const Level& level) {
+  if (phase_ == Phase::holding) {
+    if (now.time - last_backlog_ > kFirstProbe + from_seconds(level.mean_run)) {
+      release(level);
+      return std::nullopt;
+    }
+    if (!held_) held_ = level;
+    if (differ(level.residence(), held_->residence())) {
+      held_.reset();
+    } else if (now.time < next_probe_) {
+      return std::nullopt;
+    }
+  }
+  base_ = level;
+  confirming_ = false;
+  if (now.backlog > 0 && now.workers < now.max_workers) {
+    return try_more(knee_known_ ? kProbeStep : kFirstStep, now.workers);
+  }
+  if (!held_) return try_fewer(now, level);
+  hold(now);
+  return std::nullopt;
+}
+
+std::optional<Decision> KneeSearch::after_more(const Snapshot& now, const Level& level) {
+  const double added = level.busy / base_.busy - 1;
+  const bool gained = added > 0.05 && level.rate / base_.rate - 1 > added / 2;
+  if (gained && knee_known_ && !confirming_ && now.workers < now.max_workers) {
+    confirming_ = true;
+    return try_more(kConfirmingStep, now.workers);
+  }
+  if (gained) {
+    release(level);
+    return std::nullopt;
+  }
+  if (!held_) return try_fewer(now, base_);
+  hold(now);
+  return Decision{base_.workers, Reason::no_gain};
+}
+
+std::optional<Decision> KneeSearch::after_fewer(const Snapshot& now, const Level& level) {
+  if (level.rate >= kSameThroughput * base_.rate && level.residence() < 0.8 * base_.residence()) {
+    base_.rate = std::max(base_.rate, level.rate);
+    if (level.rate >= 0.95 * base_.rate || now.workers > now.min_workers)
+      return try_fewer(now, level);
+  }
+  // Below the knee nothing waits, so this run time gives the workers that the old rate needs.
+  const double knee = base_.rate * level.residence();
+  if (knee > 0.85 * base_.busy) {
+    release(level);
+    return Decision{base_.workers, Reason::restore};
+  }
+  probe_interval_ = {};
+  hold(now);
+  return Decision{round_up(kHeadroom * knee), Reason::knee};
+}
+
+Decision KneeSearch::try_more(double factor, std::size_t above) {
+  enter(Phase::trying_more);
+  const auto scaled = std::lround(factor * static_cast<double>(base_.workers));
+  return {std::max(static_cast<std::size_t>(scaled), above + 1), Reason::probe};
+}
+
+std::optional<Decision> KneeSearch::try_fewer(const Snapshot& now, const Level& from) {
+  if (now.workers <= now.min_workers) {
+    probe_interval_ = {};
+    hold(now);
+    return std::nullopt;
+  }
+  // The first cut is a guess. Once one has cost nothing, the knee may be far below.
+  const double divisor = phase_ == Phase::trying_fewer ? 3 : 2;
+  enter(Phase::trying_fewer);
+  return Decision{std::min(round_up(from.busy / divisor), now.workers - 1), Reason::no_gain};
+}
+
+void KneeSearch::hold(const Snapshot& now) {
+  enter(Phase::holding);
+  knee_known_ = true;
+  probe_interval_ = std::clamp(2 * probe_interval_, kFirstProbe, kRarestProbe);
+  next_probe_ = now.time + std::max(probe_interval_, from_seconds(4 * base_.mean_run));
+}
+
+void KneeSearch::release(const Level& level) {
+  *this = {};
+  usual_run_ = level.mean_run;
+  usual_residence_ = level.residence();
+}
+
+void KneeSearch::enter(Phase phase) {
+  phase_ = phase;
+  settling_completions_ = 0;
+  settled_ = false;
+  measured_ = {};
+}
+
+}  // namespace tidepool::core
