@@ -1,3 +1,9 @@
 tidepool_library(config)
 tidepool_use_libraries(tidepool_config)
 target_link_libraries(tidepool_config PUBLIC tidepool_net)
+
+file(READ tidepool.json default_config)
+file(READ tidepool.schema.json schema)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS tidepool.json tidepool.schema.json)
+configure_file(shipped.cpp.in shipped.cpp @ONLY)
+target_sources(tidepool_config PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/shipped.cpp")

@@ -1,0 +1,183 @@
+#include "config/value.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <set>
+#include <utility>
+
+#include "config/config.h"
+#include "core/text.h"
+
+namespace tidepool::config {
+namespace {
+
+using Kind = Node::Kind;
+
+constexpr std::size_t kMaxMilliseconds = 2'147'483'647;
+constexpr std::size_t kMaxShown = 80;
+constexpr auto kKindNames = keys::words("null", "true or false", "a number", "text in quotes",
+                                        "a list in [ ]", "an object in { }");
+
+std::string_view name_of(Kind kind) { return kKindNames[static_cast<std::size_t>(kind)]; }
+
+std::optional<std::size_t> index_of(std::string_view word, keys::Words choices) {
+  for (std::size_t i = 0; i < choices.size(); ++i) {
+    if (core::equal_ignoring_case(word, choices[i])) return i;
+  }
+  return std::nullopt;
+}
+
+std::size_t edit_distance(std::string_view a, std::string_view b) {
+  std::vector<std::size_t> row(b.size() + 1);
+  std::iota(row.begin(), row.end(), std::size_t{0});
+  for (const char letter : a) {
+    std::size_t diagonal = row[0]++;
+    for (std::size_t j = 1; j <= b.size(); ++j) {
+      const std::size_t change = core::to_lower(letter) == core::to_lower(b[j - 1]) ? 0 : 1;
+      diagonal = std::exchange(row[j], std::min({row[j] + 1, row[j - 1] + 1, diagonal + change}));
+    }
+  }
+  return row.back();
+}
+
+// The nearest choice, if it is near enough to be what was meant, and then all of them.
+std::string suggest(std::string_view word, keys::Words choices) {
+  if (choices.empty()) return "there are none, so remove it";
+  word = word.substr(0, kMaxShown);
+  const auto distance = [&](std::string_view choice) { return edit_distance(word, choice); };
+  const std::string_view nearest = std::ranges::min(choices, {}, distance);
+
+  std::string advice = distance(nearest) <= (std::max(word.size(), nearest.size()) + 1) / 2
+                           ? "did you mean " + shown(nearest) + "? The choices are "
+                           : "the choices are ";
+  for (const auto& choice : choices) {
+    advice += core::concat(&choice == choices.data() ? "" : ", ", choice);
+  }
+  return advice;
+}
+
+std::optional<double> as_number(const Node& node) {
+  if (node.kind == Kind::number) return core::parse_number<double>(node.text);
+  if (node.kind != Kind::string) return std::nullopt;
+  // In text, "10.000" could be ten or ten thousand.
+  std::string_view digits = core::trim(node.text);
+  if (digits.ends_with(".0") || digits.ends_with(".00"))
+    digits = digits.substr(0, digits.rfind('.'));
+  const auto whole = core::parse_number<std::uint64_t>(digits);
+  return whole ? std::optional(static_cast<double>(*whole)) : std::nullopt;
+}
+
+}  // namespace
+
+std::string shown(std::string_view text) {
+  std::size_t length = std::min(text.size(), kMaxShown);
+  while (length < text.size() && (text[length] & 0xC0) == 0x80) ++length;
+  return '"' + core::escape_controls(text.substr(0, length)) +
+         (length < text.size() ? "...\"" : "\"");
+}
+
+void Value::fail(const std::string& problem) const {
+  throw Error(core::concat(*file_, ", line ", node_->line, ": ",
+                           where_.empty() ? "the config" : core::escape_controls(where_), ": ",
+                           problem));
+}
+
+void Value::require(Kind kind) const {
+  if (node_->kind != kind) {
+    fail(core::concat("must be ", name_of(kind), ", not ", name_of(node_->kind)));
+  }
+}
+
+const std::string& Value::text() const {
+  require(Kind::string);
+  if (node_->text.find('\0') != std::string::npos) fail("holds a NUL character; remove it");
+  return node_->text;
+}
+
+std::vector<Value> Value::items() const {
+  require(Kind::list);
+  std::vector<Value> items;
+  items.reserve(node_->children.size());
+  for (const Node& child : node_->children) {
+    items.emplace_back(child, *file_, where_ + '[' + std::to_string(items.size()) + ']');
+  }
+  return items;
+}
+
+std::vector<Value> Value::members() const { return unique_members(true); }
+std::vector<Value> Value::cased_members() const { return unique_members(false); }
+
+std::vector<Value> Value::unique_members(bool fold_case) const {
+  require(Kind::object);
+  std::vector<Value> members;
+  std::set<std::string> seen;
+  for (const Node& child : node_->children) {
+    members.emplace_back(child, *file_, where_.empty() ? child.key : where_ + '.' + child.key);
+    if (child.key.size() > 4 * kMaxShown) fail("one of its keys is too long; shorten it");
+    if (!seen.insert(fold_case ? core::to_lower(child.key) : child.key).second) {
+      members.back().fail("this key is repeated; keep only one");
+    }
+  }
+  return members;
+}
+
+std::size_t Value::number(std::size_t min, std::size_t max) const {
+  const auto value = as_number(*node_);
+  if (value && *value == std::floor(*value) && *value >= static_cast<double>(min) &&
+      *value <= static_cast<double>(max)) {
+    return static_cast<std::size_t>(*value);
+  }
+  const bool has_text = node_->kind == Kind::number || node_->kind == Kind::string;
+  fail(core::concat("must be a whole number from ", min, " to ", max, ", not ",
+                    has_text ? shown(node_->text) : std::string(name_of(node_->kind))));
+}
+
+std::size_t Value::one_of(keys::Words choices, const std::string& what) const {
+  return choose(text(), choices, what);
+}
+
+std::size_t Value::key_among(keys::Words choices, const std::string& what) const {
+  return choose(key(), choices, what);
+}
+
+std::size_t Value::choose(std::string_view word, keys::Words choices,
+                          const std::string& what) const {
+  if (const auto index = index_of(core::trim(word), choices)) return *index;
+  fail(shown(word) + " is not " + what + "; " + suggest(word, choices));
+}
+
+Section::Section(const Value& object, keys::Words allowed) : members_(object.members()) {
+  for (const Value& member : members_) {
+    if (index_of(member.key(), allowed)) continue;
+    std::string problem = "unknown key " + shown(member.key()) + "; ";
+    problem += suggest(member.key(), allowed);
+    for (const keys::Home& home : keys::kHomes) {
+      if (index_of(member.key(), home.keys)) {
+        problem += core::concat(". A key of that name belongs in ", home.place);
+      }
+    }
+    member.fail(problem);
+  }
+}
+
+std::optional<Value> Section::find(std::string_view key) const {
+  for (const Value& member : members_) {
+    if (core::equal_ignoring_case(member.key(), key)) return member;
+  }
+  return std::nullopt;
+}
+
+void Section::read(std::string_view key, std::size_t& setting, std::size_t min,
+                   std::size_t max) const {
+  if (const auto value = find(key)) setting = value->number(min, max);
+}
+
+void Section::read(std::string_view key, std::chrono::milliseconds& setting,
+                   std::size_t min) const {
+  if (const auto value = find(key)) {
+    setting = std::chrono::milliseconds(value->number(min, kMaxMilliseconds));
+  }
+}
+
+}  // namespace tidepool::config
