@@ -1,0 +1,34 @@
+#pragma once
+
+#include <chrono>
+#include <memory>
+#include <string>
+
+#include "core/log.h"
+
+namespace spdlog {
+class formatter;
+}
+
+namespace tidepool::service {
+
+struct LogRecord {
+  std::chrono::system_clock::time_point time;
+  log::Level level;
+  std::string message;
+};
+
+// Makes "2026-01-31T14:05:09.123+01:00 [info] message", with the platform's line end. It caches
+// the calendar time, so it belongs to one thread.
+class LineFormat {
+ public:
+  LineFormat();
+  ~LineFormat();
+
+  std::string operator()(const LogRecord& record);
+
+ private:
+  std::unique_ptr<spdlog::formatter> formatter_;
+};
+
+}  // namespace tidepool::service
