@@ -1,0 +1,39 @@
+#include "service/host/banner.h"
+
+#include <algorithm>
+
+#include "core/text.h"
+
+namespace tidepool::service {
+namespace {
+
+// A wildcard listener is reached through loopback.
+net::Endpoint reachable(net::Endpoint endpoint) {
+  const std::string address = endpoint.address.text();
+  if (address == "0.0.0.0") endpoint.address = net::IpAddress::from_v4({127, 0, 0, 1});
+  if (address == "::") endpoint.address.bytes.back() = 1;
+  return endpoint;
+}
+
+}  // namespace
+
+std::string banner(const Program& program, const std::vector<Listening>& listeners,
+                   const std::filesystem::path& log_file, bool netcat) {
+  std::string text;
+  for (const auto& [protocol, endpoint] : listeners) {
+    text += core::concat("listening: ", net::name_of(protocol), ' ', endpoint.text(), '\n');
+  }
+  text += "log: " + core::to_utf8(log_file) + '\n';
+
+  const auto work = std::ranges::find(listeners, net::Protocol::work, &Listening::protocol);
+  if (work == listeners.end()) return text;
+  const net::Endpoint target = reachable(work->endpoint);
+  const bool echoes = std::ranges::count(program.verbs, "ECHO", &Verb::name) > 0;
+  const char* request = echoes ? "ECHO hello" : "HELP";
+  return text + (netcat ? core::concat("try: printf '", request, "\\nQUIT\\n' | nc ",
+                                       target.address.text(), ' ', target.port, '\n')
+                        : core::concat("try: ", program.name, " send --to ", target.text(), ' ',
+                                       request, '\n'));
+}
+
+}  // namespace tidepool::service

@@ -1,0 +1,91 @@
+#include "service/host/commands.h"
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <memory>
+
+#include "core/text.h"
+#include "service/host/host.h"
+
+namespace tidepool::service {
+namespace {
+
+constexpr std::size_t kMaxNameLength = 80;
+
+bool is_name_character(char c) {
+  c = core::to_lower(c);
+  const bool beyond_ascii = static_cast<unsigned char>(c) >= 0x80;
+  return (c >= 'a' && c <= 'z') || (c >= '0' && c <= '9') || beyond_ascii ||
+         std::string_view("-_. ").find(c) != std::string_view::npos;
+}
+
+}  // namespace
+
+void check_service_name(const std::string& name) {
+  const auto may_be_at_edge = [](char c) { return c != '.' && c != ' ' && c != '-'; };
+  if (name.empty() || name.size() > kMaxNameLength ||
+      !std::ranges::all_of(name, is_name_character) || !may_be_at_edge(name.front()) ||
+      !may_be_at_edge(name.back())) {
+    throw UsageError(core::concat('"', core::escape_controls(name),
+                                  "\" cannot name a service: use up to ", kMaxNameLength,
+                                  " letters, digits and underscores, with dots, hyphens or spaces "
+                                  "only between them"));
+  }
+}
+
+void add_service_commands(CLI::App& app, const Program& program) {
+  using Action = ServiceCommand::Action;
+  const auto command = std::make_shared<ServiceCommand>();
+  command->name = program.name;
+
+  const auto add = [&](Action action, const char* word, const char* description) {
+    CLI::App* subcommand = app.add_subcommand(word, description);
+    subcommand->add_option("--name", command->name, "The service's name")->capture_default_str();
+    subcommand->callback([command, action, &program] {
+      check_service_name(command->name);
+      command->action = action;
+      execute(*command, program);
+    });
+    return subcommand;
+  };
+  const auto add_config = [&](CLI::App* subcommand) {
+    subcommand->add_option_function<std::string>(
+        "--config",
+        [command](const std::string& file) {
+          if (file.empty()) throw UsageError("--config needs a file name");
+          command->config = std::filesystem::absolute(core::path_from_utf8(file));
+        },
+        "Its config file; a default one is written if there is none");
+  };
+
+  CLI::App* install = add(Action::install, "install", "Register the Windows service");
+  add_config(install);
+  CLI::Option* account = install->add_option_function<std::string>(
+      "--account", [command](const std::string& name) { command->account = name; },
+      "Run as this account instead of a virtual one of its own");
+  install
+      ->add_flag("--password-stdin", command->password_from_input,
+                 "Read the account's password from standard input")
+      ->needs(account);
+
+  add(Action::uninstall, "uninstall", "Stop and remove the service, keeping its config and logs");
+  add(Action::start, "start", "Start the service and wait until it listens");
+  add(Action::stop, "stop", "Stop the service once accepted work is done");
+  add(Action::pause, "pause", "Stop taking new connections; existing ones go on");
+  add(Action::resume, "resume", "Take new connections again");
+  add(Action::reload, "reload", "Apply the service's config file now");
+  add(Action::status, "status", "Show the service's state and its pools");
+  add(Action::firewall, "firewall", "Let other machines through Windows Firewall, or stop doing so")
+      ->add_option_function<std::string>(
+          "state", [command](const std::string& state) { command->firewall_on = state == "on"; },
+          "on adds the rule, off removes it")
+      ->required()
+      ->transform(CLI::IsMember({"on", "off"}, CLI::ignore_case));
+
+  // An empty group hides a subcommand from the help.
+  add_config(add(Action::serve, "service", "")->group(""));
+  add(Action::set_up, "msi-setup", "")->group("");
+  add(Action::clean_up, "msi-cleanup", "")->group("");
+}
+
+}  // namespace tidepool::service

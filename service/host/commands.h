@@ -1,0 +1,42 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+
+#include "service/program.h"
+
+namespace tidepool::service {
+
+// A subcommand that manages the installed service, with its arguments.
+struct ServiceCommand {
+  enum class Action {
+    install,
+    uninstall,
+    start,
+    stop,
+    pause,
+    resume,
+    reload,
+    status,
+    firewall,
+    serve,     // What the service manager launches.
+    set_up,    // The MSI's calls: all of install and uninstall
+    clean_up,  // but creating and deleting the service.
+  };
+
+  Action action = Action::status;
+  std::string name;
+  std::optional<std::filesystem::path> config;  // Absolute.
+  std::optional<std::string> account;
+  bool password_from_input = false;
+  bool firewall_on = false;
+};
+
+// Each platform has its own. Reports failure by throwing.
+void execute(const ServiceCommand& command, const Program& program);
+
+// The name becomes part of a path, an account and a firewall rule. Throws UsageError.
+void check_service_name(const std::string& name);
+
+}  // namespace tidepool::service

@@ -1,0 +1,45 @@
+// On Linux, systemd manages the service; these subcommands only point the way.
+
+#include "service/host/commands.h"
+
+namespace tidepool::service {
+namespace {
+
+std::string advice(const ServiceCommand& command) {
+  using Action = ServiceCommand::Action;
+  const auto systemctl = [&](const char* verb) {
+    return std::string("sudo systemctl ") + verb + ' ' + command.name;
+  };
+  switch (command.action) {
+    case Action::install:
+    case Action::set_up:
+      return "install its package or unit file, then use: " + systemctl("enable --now");
+    case Action::uninstall:
+    case Action::clean_up:
+      return "use: " + systemctl("disable --now");
+    case Action::start:
+    case Action::serve:
+      return "use: " + systemctl("start");
+    case Action::stop:
+      return "use: " + systemctl("stop");
+    case Action::pause:
+      return "it has no pause, and the nearest is: " + systemctl("stop");
+    case Action::resume:
+      return "it has no pause, and the nearest is: " + systemctl("start");
+    case Action::reload:
+      return "use: " + systemctl("reload");
+    case Action::firewall:
+      return "open its ports in your own firewall; see them with: systemctl status " + command.name;
+    case Action::status:
+      break;
+  }
+  return "use: systemctl status " + command.name;
+}
+
+}  // namespace
+
+void execute(const ServiceCommand& command, const Program& /*program*/) {
+  throw UsageError("on Linux, systemd manages the service; " + advice(command));
+}
+
+}  // namespace tidepool::service
