@@ -6,6 +6,8 @@ else()
   find_package(GTest CONFIG REQUIRED)
 endif()
 
+add_subdirectory(child)
+
 # One executable for each source folder, from the subfolder of the same name.
 foreach(folder core net config service)
   tidepool_sources(sources "${CMAKE_CURRENT_SOURCE_DIR}/${folder}")
@@ -15,7 +17,9 @@ foreach(folder core net config service)
   add_executable(${folder}_tests ${sources})
   tidepool_own_code(${folder}_tests)
   tidepool_use_libraries(${folder}_tests)
-  target_compile_definitions(${folder}_tests PRIVATE TIDEPOOL_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+  target_compile_definitions(${folder}_tests PRIVATE
+    TIDEPOOL_SOURCE_DIR="${PROJECT_SOURCE_DIR}" TIDEPOOL_JOB_CHILD="$<TARGET_FILE:job_child>")
+  add_dependencies(${folder}_tests job_child)
   target_link_libraries(${folder}_tests PRIVATE tidepool_${folder} GTest::gmock_main)
   if(NOT MSVC)
     target_compile_options(${folder}_tests PRIVATE -O0) # They spend their time in the libraries.

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <string>
+
+#include "core/os/process.h"
+
+// The two strings that CreateProcess takes in place of lists.
+namespace tidepool::os {
+
+// Quoted so that the C runtime's parser gives back each argument as it is.
+std::wstring command_line(const ProcessOptions& options);
+
+// This process's variables and the added ones, whose names match in any letter case.
+std::wstring environment_block(const ProcessOptions& options);
+
+}  // namespace tidepool::os

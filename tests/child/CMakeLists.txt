@@ -1,0 +1,6 @@
+tidepool_sources(sources "${CMAKE_CURRENT_SOURCE_DIR}")
+add_executable(job_child ${sources})
+tidepool_own_code(job_child)
+if(MINGW)
+  target_link_options(job_child PRIVATE -municode)
+endif()
