@@ -44,6 +44,14 @@ struct ListenerOptions {
   bool operator==(const ListenerOptions&) const = default;
 };
 
+// One socket of a listener, as bound.
+struct Listening {
+  Protocol protocol;
+  Endpoint endpoint;
+
+  bool operator==(const Listening&) const = default;
+};
+
 struct Limits {
   std::size_t max_connections = 16'384;
   std::size_t max_request_bytes = 1 << 20;

@@ -1,0 +1,48 @@
+#include <winsock2.h>
+// After winsock2.h, which it needs.
+#include <mstcpip.h>
+
+#include <algorithm>
+
+#include "net/socket_os.h"
+
+namespace tidepool::net {
+
+std::error_code claim_port_exclusively(NativeSocket socket) {
+  const BOOL on = TRUE;
+  const auto* value = reinterpret_cast<const char*>(&on);
+  if (setsockopt(socket, SOL_SOCKET, SO_EXCLUSIVEADDRUSE, value, sizeof on) == 0) return {};
+  return {WSAGetLastError(), std::system_category()};
+}
+
+// SOMAXCONN_HINT(65535), which MinGW's headers lack.
+int longest_backlog() { return -65535; }
+
+bool is_missing_address(const std::error_code& error) { return error.value() == WSAEADDRNOTAVAIL; }
+
+std::string_view bind_advice(const std::error_code& error) {
+  if (error.value() == WSAEADDRINUSE) {
+    return "the port is in use; stop the program that has it (netstat -abno) or choose another";
+  }
+  if (error.value() == WSAEACCES) {
+    return "the port is in use, or reserved (netsh int ipv4 show excludedportrange protocol=tcp)";
+  }
+  return {};
+}
+
+void set_keepalive(NativeSocket socket, std::chrono::milliseconds idle) {
+  const auto milliseconds = static_cast<ULONG>(idle.count());
+  tcp_keepalive values{milliseconds > 0, milliseconds, std::min<ULONG>(milliseconds, 10'000)};
+  DWORD returned = 0;
+  WSAIoctl(socket, SIO_KEEPALIVE_VALS, &values, sizeof values, nullptr, 0, &returned, nullptr,
+           nullptr);
+}
+
+bool is_broken(NativeSocket socket) {
+  return send(socket, "", 0, 0) == SOCKET_ERROR && WSAGetLastError() != WSAEWOULDBLOCK;
+}
+
+// Windows has no such limit on sockets.
+void raise_descriptor_limit() {}
+
+}  // namespace tidepool::net
