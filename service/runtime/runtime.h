@@ -35,10 +35,7 @@ class Controls {
   os::Event changed_;
 };
 
-struct Listening {
-  net::Protocol protocol;
-  net::Endpoint endpoint;
-};
+using net::Listening;
 
 // What the server tells its host, on the thread inside serve(). All of it is in the log already.
 class HostEvents {

@@ -1,0 +1,80 @@
+#include "service/cli/command_line.h"
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <iostream>
+#include <optional>
+
+#include "config/config.h"
+#include "core/text.h"
+#include "service/client/commands.h"
+#include "service/host/host.h"
+#include "service/jobs/jobs.h"
+
+namespace tidepool::service {
+namespace {
+
+std::optional<std::filesystem::path> config_given_to(const CLI::App& command) {
+  const CLI::Option& option = *command.get_option("--config");
+  if (option.count() == 0) return std::nullopt;
+  const auto file = option.as<std::string>();
+  if (file.empty()) throw UsageError("--config needs a file name");
+  return std::filesystem::absolute(core::path_from_utf8(file));
+}
+
+void check(const Program& program, const std::filesystem::path& file) {
+  const config::Settings settings = config::load(file, program.verb_names());
+  std::string problems;
+  for (const std::string& problem : job_problems(settings)) {
+    problems += (problems.empty() ? "" : "\n") + core::to_utf8(file) + ": " + problem;
+  }
+  if (!problems.empty()) throw config::Error(problems);
+  std::cout << config::to_json(settings) << '\n';
+}
+
+void add_server_commands(CLI::App& app, const Program& program) {
+  CLI::App& run = *app.add_subcommand("run", "Serve in this console until Ctrl+C");
+  run.add_option("--config", "The config file; without one, the defaults")->type_name("FILE");
+  run.callback([&] { run_in_console(program, config_given_to(run)); });
+
+  CLI::App& checker = *app.add_subcommand("check", "Validate a config and print its settings");
+  checker.add_option("--config", "The config file; without one, the service's")->type_name("FILE");
+  checker.add_option("--name", "The service's name")->type_name("NAME")->default_str(program.name);
+  checker.callback([&] {
+    const auto file = config_given_to(checker);
+    check(program, file ? *file : installed_config(checker["--name"]->as<std::string>()));
+  });
+}
+
+int report(const Program& program, const std::exception& error, int exit_code) {
+  std::cerr << program.name << ": " << error.what() << '\n';
+  return exit_code;
+}
+
+}  // namespace
+
+int run_command_line(const Program& program, std::vector<std::string> arguments) {
+  CLI::App app("A TCP server whose worker pools size themselves.", program.name);
+  app.set_version_flag("--version", "tidepool " TIDEPOOL_VERSION);
+  app.require_subcommand(0, 1);
+  try {
+    add_server_commands(app, program);
+    add_client_commands(app);
+    add_service_commands(app, program);
+    std::ranges::reverse(arguments);  // CLI11 takes them from the back.
+    app.parse(arguments);
+    if (!app.get_subcommands().empty()) return kSuccess;
+    explain_bare_launch(app.help());
+    return kBadInput;
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? kSuccess : kBadInput;
+  } catch (const config::Error& error) {
+    return report(program, error, kBadInput);
+  } catch (const UsageError& error) {
+    return report(program, error, kBadInput);
+  } catch (const std::exception& error) {
+    return report(program, error, kFailure);
+  }
+}
+
+}  // namespace tidepool::service

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "config/settings.h"
+#include "core/os/mutex.h"
+#include "core/supervisor.h"
+#include "net/server.h"
+#include "service/program.h"
+
+namespace tidepool::service {
+
+// The server and its pools, wired together as the settings say. One thread controls it.
+class Assembly {
+ public:
+  Assembly(const Program& program, net::Reporter& reporter)
+      : program_(program), server_(reporter) {}
+
+  // Waits for running handlers.
+  ~Assembly();
+
+  // Applies all of the settings, or throws and applies none.
+  std::vector<net::Listening> apply(const config::Settings& settings);
+
+  net::Server& server() { return server_; }
+
+  // Refuses what is queued and tells what is running to stop.
+  void interrupt_work();
+  std::size_t running_tasks() const;
+
+  // Any thread.
+  std::vector<core::PoolStats> pool_stats() const;
+
+ private:
+  using Pools = std::map<std::string, std::shared_ptr<core::WorkerPool>>;
+
+  net::ServerSettings wire(const config::Settings& settings, const Pools& pools);
+  void retire_all_but(const Pools& kept, const Pools& pools);
+
+  const Program& program_;
+  std::map<std::string, std::uint32_t> gate_ids_;  // By job, so that its cap holds across reloads.
+  net::Server server_;
+  core::Supervisor supervisor_;
+
+  mutable os::Mutex mutex_;
+  Pools pools_;  // Only the controlling thread changes it.
+};
+
+}  // namespace tidepool::service

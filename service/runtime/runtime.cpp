@@ -1,0 +1,233 @@
+#include "service/runtime/runtime.h"
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "config/config.h"
+#include "service/jobs/jobs.h"
+#include "service/logging/log_file.h"
+#include "service/monitoring/monitor.h"
+#include "service/runtime/assembly.h"
+#include "service/runtime/config_watch.h"
+
+namespace tidepool::service {
+namespace {
+
+using namespace std::chrono_literals;
+using core::Clock;
+
+constexpr core::Duration kProgressPeriod = 500ms;
+constexpr core::Duration kLastReplies = 500ms;  // For interrupted work to return and be answered.
+constexpr core::Duration kLogFlush = 2s;
+
+void log_failed_start(LogFile& log_file, const std::exception& error) {
+  log::error("cannot start: ", error.what());
+  log_file.flush(Clock::now() + kLogFlush);
+}
+
+}  // namespace
+
+// The life of the server, from its config's first reading to its stop, on the host's thread.
+class Runtime {
+ public:
+  Runtime(const Program& program, const ServeOptions& options, Controls& controls,
+          HostEvents& events)
+      : program_(program), options_(options), controls_(controls), events_(events) {}
+
+  void run() {
+    open_config_and_log();
+    try {
+      start();
+    } catch (const std::exception& error) {
+      log_failed_start(*log_file_, error);
+      throw;
+    }
+    while (!controls_.stop_) {
+      follow_controls();
+      controls_.changed_.wait_until(watch_ ? Clock::now() + ConfigWatch::kPeriod
+                                           : core::Instant::max());
+    }
+    stop();
+  }
+
+ private:
+  config::Settings read_config() const {
+    return options_.config ? config::load(*options_.config, program_.verb_names())
+                           : config::defaults(std::filesystem::current_path());
+  }
+
+  void open_config_and_log() {
+    if (options_.config) watch_.emplace(*options_.config, Clock::now());
+    try {
+      settings_ = read_config();
+      log_file_.emplace(settings_.log, options_.console);
+    } catch (const std::exception& error) {
+      log_to_fallback(error);
+      throw;
+    }
+  }
+
+  void log_to_fallback(const std::exception& error) const {
+    if (!options_.fallback_log) return;
+    try {
+      LogFile fallback({.path = *options_.fallback_log}, false);
+      log_failed_start(fallback, error);
+    } catch (const std::exception&) {
+      // The host still reports the first error, which is the one that matters.
+    }
+  }
+
+  void start() {
+    log::info(options_.name, " starting: tidepool " TIDEPOOL_VERSION ", with ",
+              options_.config ? core::to_utf8(*options_.config) : "the built-in defaults");
+    assembly_.emplace(program_, monitor_);
+    const core::Instant give_up = Clock::now() + options_.bind_patience;
+    std::vector<Listening> listening;
+    for (bool bound = false; !bound;) {
+      try {
+        listening = assembly_->apply(settings_);
+        bound = true;
+      } catch (const net::BindError& error) {
+        if (!error.address_may_appear || Clock::now() >= give_up || controls_.stop_) throw;
+        events_.starting();
+        controls_.changed_.wait_until(Clock::now() + kProgressPeriod);
+      }
+    }
+    log_what_is_new(listening);
+    events_.started(listening, log_file_->path());
+  }
+
+  void log_what_is_new(const std::vector<Listening>& listening) {
+    for (const Listening& one : listening) {
+      if (std::ranges::count(listening_, one) > 0) continue;
+      log::info("listening for ", name_of(one.protocol), " on ", one.endpoint.text());
+    }
+    listening_ = listening;
+    for (const std::string& problem : job_problems(settings_)) log::warn(problem);
+  }
+
+  void follow_controls() {
+    if (controls_.paused_ != paused_) {
+      paused_ = !paused_;
+      assembly_->server().set_state(paused_ ? net::ServerState::paused : net::ServerState::running);
+      log::info(paused_ ? "paused: new connections are turned away" : "resumed");
+      events_.paused(paused_);
+    }
+    if (controls_.reload_.exchange(false)) {
+      if (watch_) watch_->skip_to_present(Clock::now());
+      reload(true);
+    } else if (const auto news = watch_ ? watch_->poll(Clock::now()) : ConfigWatch::News::none;
+               news != ConfigWatch::News::none) {
+      reload(news == ConfigWatch::News::saved);
+    }
+  }
+
+  // Unless `expected`, it says nothing when it finds what it found last time.
+  void reload(bool expected) {
+    std::string error;
+    bool changed = false;
+    try {
+      changed = apply(read_config());
+    } catch (const std::exception& failure) {
+      error = failure.what();
+    }
+    if (!expected && !changed && error == reload_error_) return;
+    {
+      const os::Lock lock(mutex_);
+      reload_error_ = error;
+      if (!error.empty()) ++failed_reloads_;
+    }
+    if (!error.empty()) {
+      log::error("reload failed, so the old settings stay in force: ", error);
+    } else if (!changed) {
+      log::info("reloaded: nothing changed");
+    }
+    events_.reloaded(error);
+  }
+
+  bool apply(config::Settings settings) {
+    if (settings == settings_) return false;
+    const auto switch_log = log_file_->prepare(settings.log);
+    const std::vector<Listening> listening = assembly_->apply(settings);
+    switch_log();
+    for (const std::string& change : config::describe_changes(settings_, settings)) {
+      log::info("reloaded: ", change);
+    }
+    settings_ = std::move(settings);
+    log_what_is_new(listening);
+    return true;
+  }
+
+  void stop() {
+    log::info("stopping");
+    const bool stuck = !wind_down();
+    if (!stuck) {
+      assembly_->server().close();  // First, since its thread reads the assembly for reports.
+      assembly_.reset();
+    }
+    log::info("stopped");
+    const bool flushed = log_file_->flush(Clock::now() + kLogFlush);
+    events_.stopped();
+    if (stuck || !flushed) std::_Exit(kSuccess);
+  }
+
+  // False if a handler is still running at the end.
+  bool wind_down() {
+    net::Server& server = assembly_->server();
+    const core::Instant drained = Clock::now() + settings_.limits.drain;
+    const core::Instant deadline = drained + settings_.limits.stop_timeout;
+    const auto next_report = [&](core::Instant limit) {
+      events_.stopping(deadline + kLastReplies + kLogFlush - Clock::now());
+      return std::min(limit, Clock::now() + kProgressPeriod);
+    };
+
+    if (!paused_) server.set_state(net::ServerState::draining);
+    while (Clock::now() < drained) controls_.changed_.wait_until(next_report(drained));
+
+    server.set_state(net::ServerState::stopping);
+    do {
+      if (server.wait_until_empty(next_report(deadline))) return true;
+    } while (Clock::now() < deadline);
+
+    log::warn("stop_timeout_ms has passed: interrupting ", assembly_->running_tasks(),
+              " running requests");
+    assembly_->interrupt_work();
+    server.wait_until_empty(Clock::now() + kLastReplies);
+    const std::size_t running = assembly_->running_tasks();
+    if (running > 0) log::error("exiting without ", running, " handlers that have not returned");
+    return running == 0;
+  }
+
+  // On the I/O thread.
+  ServiceStatus status() const {
+    const os::Lock lock(mutex_);
+    return {options_.name,   started_,     assembly_->pool_stats(), log_file_->dropped_lines(),
+            failed_reloads_, reload_error_};
+  }
+
+  const Program& program_;
+  const ServeOptions& options_;
+  Controls& controls_;
+  HostEvents& events_;
+  const core::Instant started_ = Clock::now();
+
+  config::Settings settings_;
+  std::vector<Listening> listening_;
+  std::optional<ConfigWatch> watch_;
+  bool paused_ = false;
+
+  mutable os::Mutex mutex_;
+  std::string reload_error_;
+  std::uint64_t failed_reloads_ = 0;
+
+  std::optional<LogFile> log_file_;
+  Monitor monitor_{[this] { return status(); }};
+  std::optional<Assembly> assembly_;
+};
+
+void serve(const Program& program, const ServeOptions& options, Controls& controls,
+           HostEvents& events) {
+  Runtime(program, options, controls, events).run();
+}
+
+}  // namespace tidepool::service
