@@ -15,11 +15,17 @@ struct ServerAddress {
 
   // "HOST:PORT", "[IPV6]:PORT" or "HOST". Throws UsageError.
   static ServerAddress parse(std::string_view text);
+
+  std::string text() const;
 };
 
 // Connects, signs in if there is a token, sends one request and returns its reply. The request may
 // hold any bytes. Throws std::runtime_error if no reply comes.
 net::ParsedReply ask(const ServerAddress& server, const std::optional<std::string>& token,
                      std::string_view request, std::optional<core::Duration> timeout);
+
+// The same for a request that is already framed.
+net::ParsedReply ask_framed(const ServerAddress& server, const std::optional<std::string>& token,
+                            std::string wire, std::optional<core::Duration> timeout);
 
 }  // namespace tidepool::service

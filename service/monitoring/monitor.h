@@ -1,24 +1,13 @@
 #pragma once
 
-#include <cstdint>
 #include <functional>
 #include <string>
-#include <vector>
+#include <utility>
 
-#include "core/pool_stats.h"
 #include "net/reporter.h"
+#include "service/monitoring/service_status.h"
 
 namespace tidepool::service {
-
-// The part of a status report that the network layer does not know.
-struct ServiceStatus {
-  std::string name;
-  core::Instant started;
-  std::vector<core::PoolStats> pools;
-  std::uint64_t dropped_log_lines = 0;
-  std::uint64_t failed_reloads = 0;
-  std::string reload_error;  // Why the saved config is not in force; empty when it is.
-};
 
 // Renders STATS, the HTTP routes and the agent line from a fresh status each time.
 class Monitor final : public net::Reporter {

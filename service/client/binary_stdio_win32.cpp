@@ -1,0 +1,15 @@
+#include <fcntl.h>
+#include <io.h>
+
+#include <cstdio>
+
+#include "service/client/binary_stdio.h"
+
+namespace tidepool::service {
+
+void use_binary_stdio() {
+  _setmode(_fileno(stdin), _O_BINARY);
+  _setmode(_fileno(stdout), _O_BINARY);
+}
+
+}  // namespace tidepool::service

@@ -1,0 +1,185 @@
+#include "service/client/commands.h"
+
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+#include <iomanip>
+#include <iostream>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/os/cpu.h"
+#include "core/text.h"
+#include "service/client/bench_report.h"
+#include "service/client/request.h"
+#include "service/client/send.h"
+#include "service/client/size.h"
+#include "service/client/token_file.h"
+#include "service/program.h"
+
+namespace tidepool::service {
+namespace {
+
+constexpr double kDayMs = 86'400'000;
+
+// CLI::Range lets NaN through.
+CLI::Validator between(double least, double most) {
+  return {[=](const std::string& text) {
+            const double value = core::parse_number<double>(text).value_or(least - 1);
+            if (value >= least && value <= most) return std::string();
+            return core::concat(std::setprecision(12), '"', text, "\" is not a number from ", least,
+                                " to ", most);
+          },
+          ""};
+}
+
+struct ServerArguments {
+  std::string to = ServerAddress().text();
+  std::optional<std::string> token_file;
+
+  void add_to(CLI::App& command) {
+    command.add_option("--to", to, "The work listener")
+        ->type_name("HOST:PORT")
+        ->capture_default_str();
+    command.add_option("--token-file", token_file, "Sign in with the token in this file")
+        ->type_name("FILE");
+  }
+};
+
+// The words after the verb are taken as extras, because CLI11 would split a word such as [1,2] that
+// it collects in a list, and would refuse one such as -5.
+std::vector<std::string> words_of(const std::string& verb, const CLI::App& command) {
+  std::vector<std::string> words = {verb};
+  bool options_ended = false;
+  for (const std::string& word : command.remaining()) {
+    if (!options_ended && word == "--") {
+      options_ended = true;
+    } else if (!options_ended && word.starts_with("--")) {
+      throw UsageError("send has no option " + word +
+                       "; to send that word, put -- before the verb");
+    } else {
+      words.push_back(word);
+    }
+  }
+  return words;
+}
+
+void add_send(CLI::App& app) {
+  struct Arguments : ServerArguments {
+    std::string verb;
+    std::optional<std::string> file;
+    std::optional<double> timeout_ms;
+  };
+  const auto given = std::make_shared<Arguments>();
+  CLI::App* command = app.add_subcommand("send", "Send one request and print its reply");
+  command->allow_extras()->footer("Example: send --file input.csv RUN report");
+  command->add_option("WORDS", given->verb, "The request: a verb, then its argument")->required();
+  given->add_to(*command);
+  command
+      ->add_option("--file", given->file,
+                   "End the request with this file's bytes; - is standard input")
+      ->type_name("FILE");
+  command->add_option("--timeout-ms", given->timeout_ms, "Cancel the request after this long")
+      ->check(between(1, kDayMs));
+  command->callback([given, command] {
+    SendOptions options{ServerAddress::parse(given->to), read_token(given->token_file),
+                        words_of(given->verb, *command), given->file};
+    if (given->timeout_ms) options.timeout = core::from_seconds(*given->timeout_ms / 1000);
+    send_and_print(options);
+  });
+}
+
+void check_requests(const std::vector<std::string>& requests) {
+  for (const std::string& request : requests) {
+    const std::string verb = split_request(request).verb;
+    if (verb.empty() || core::parse_number<double>(verb)) {
+      throw UsageError('"' + request + R"(" has no verb; quote each request, as in "SLEEP 20")");
+    }
+  }
+}
+
+void add_bench(CLI::App& app) {
+  struct Arguments : ServerArguments {
+    BenchOptions options{.requests = {"ECHO hello"}};
+    double seconds = core::to_seconds(options.length);
+    double timeout_ms = core::to_seconds(options.timeout) * 1000;
+    bool json = false;
+  };
+  const auto given = std::make_shared<Arguments>();
+  BenchOptions& options = given->options;
+  CLI::App* command = app.add_subcommand("bench", "Load a running server and check its replies");
+  command->option_defaults()->always_capture_default();
+  command->footer(R"(Example: bench --connections 64 --rate 2000 "SLEEP 20" "WORK 1000")");
+  command->add_option("REQUEST", options.requests, "Requests to send in rotation, each in quotes");
+  given->add_to(*command);
+  command->add_option("--connections", options.connections, "Connections to open")
+      ->check(between(1, 60'000));
+  CLI::Option* depth =
+      command->add_option("--depth", options.depth, "Closed loop: requests in flight on each")
+          ->check(between(1, 10'000));
+  command
+      ->add_option("--rate", options.rate,
+                   "Open loop: requests a second in all, each timed from when it was due")
+      ->check(between(0.001, 1e8))
+      ->excludes(depth);
+  command->add_option("--seconds", given->seconds, "How long to send for")
+      ->check(between(0.001, kDayMs / 1000));
+  command
+      ->add_option("--timeout-ms", given->timeout_ms,
+                   "How long to wait for connections, and for the last replies")
+      ->check(between(1, kDayMs));
+  command->add_flag("--json", given->json, "Print the result as JSON, and no progress");
+  command->callback([given, &options] {
+    check_requests(options.requests);
+    options.server = ServerAddress::parse(given->to);
+    options.token = read_token(given->token_file);
+    options.length = core::from_seconds(given->seconds);
+    options.timeout = core::from_seconds(given->timeout_ms / 1000);
+    bench_and_print(options, given->json);
+  });
+}
+
+void add_size(CLI::App& app) {
+  struct Arguments : SizeQuestion {
+    bool json = false;
+  };
+  const auto given = std::make_shared<Arguments>();
+  CLI::App* command = app.add_subcommand("size", "Recommend a fixed pool size for a known load");
+  command->footer("Example: size --rate 2000 --service-ms 20 --wait-ms 5");
+  command->add_option("--rate", given->rate, "Requests a second; peak_rate in STATS")
+      ->required()
+      ->check(between(1e-6, 1e9));
+  command->add_option("--service-ms", given->service_ms, "Mean run time; mean_run_ms in STATS")
+      ->required()
+      ->check(between(1e-6, kDayMs));
+  command->add_option("--wait-ms", given->wait_ms, "The wait for a worker that you can tolerate")
+      ->required()
+      ->check(between(0, kDayMs));
+  command->add_option("--percent", given->percent, "The requests that must wait no longer")
+      ->capture_default_str()
+      ->check(between(1, 99.9999));
+  command
+      ->add_option("--cpu-share", given->cpu_share,
+                   "The part of the run time spent computing, from 0 to 1; cpu_share in STATS")
+      ->check(between(0, 1));
+  const CLI::Option* cores =
+      command->add_option("--cores", given->cores, "The server's cores, if it is another machine")
+          ->check(between(0.01, 1e6));
+  command->add_flag("--json", given->json, "Print the result as JSON");
+  command->callback([given, cores] {
+    if (cores->empty()) given->cores = os::usable_cores();
+    std::cout << (given->json ? size_advice_json(*given) : size_advice(*given));
+  });
+}
+
+}  // namespace
+
+void add_client_commands(CLI::App& app) {
+  add_send(app);
+  add_bench(app);
+  add_size(app);
+}
+
+}  // namespace tidepool::service

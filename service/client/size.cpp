@@ -1,0 +1,82 @@
+#include "service/client/size.h"
+
+#include <cstddef>
+#include <sstream>
+#include <vector>
+
+#include "core/sizing.h"
+#include "core/text.h"
+#include "service/program.h"
+
+namespace tidepool::service {
+namespace {
+
+constexpr double kMaxErlangs = 1e7;
+constexpr std::size_t kLargestPool = 10'000;
+
+struct Answer {
+  double mean_busy = 0;
+  core::Sizing sizing;
+  std::vector<std::string> warnings;  // None holds a character that JSON would escape.
+
+  double percent_in_time() const { return 100 * (1 - sizing.share_over_tolerance); }
+};
+
+Answer answer_to(const SizeQuestion& question) {
+  const core::Demand demand{question.rate, question.service_ms / 1000};
+  if (demand.erlangs() > kMaxErlangs) {
+    throw UsageError(
+        "that load keeps over ten million workers busy; check --rate and --service-ms");
+  }
+  Answer answer{demand.erlangs(),
+                core::smallest_pool(demand, question.wait_ms / 1000, 1 - question.percent / 100)};
+
+  const double cores_needed = demand.erlangs() * question.cpu_share.value_or(0);
+  if (cores_needed >= question.cores) {
+    answer.warnings.push_back(core::concat("this work needs ", cores_needed,
+                                           " cores of CPU and has ", question.cores,
+                                           ", so no pool keeps up: add cores or machines"));
+  }
+  if (answer.sizing.workers > kLargestPool) {
+    answer.warnings.push_back(core::concat("a pool has at most ", kLargestPool,
+                                           " workers: divide the load among machines"));
+  }
+  return answer;
+}
+
+}  // namespace
+
+std::string size_advice(const SizeQuestion& question) {
+  const Answer answer = answer_to(question);
+  const std::size_t workers = answer.sizing.workers;
+  std::ostringstream text;
+  text << workers << (workers == 1 ? " worker" : " workers") << ": " << answer.percent_in_time()
+       << "% of requests wait at most " << question.wait_ms << " ms, and " << answer.mean_busy
+       << " workers are busy on average.\n\n"
+       << R"(  "pools": { "default": { "min_workers": )" << workers << R"(, "max_workers": )"
+       << workers << " } }\n\n"
+       << "Erlang C assumes random arrivals at a steady rate, exponentially distributed run\n"
+          "times, one first-come queue that nobody leaves, and workers that do not slow each\n"
+          "other. Bursts need more workers; evenly timed work needs fewer.\n";
+  if (!question.cpu_share) {
+    text << "\nThe CPU was not checked: pass --cpu-share. If the work only computes, it needs "
+         << answer.mean_busy << " cores; there are " << question.cores << ".\n";
+  }
+  for (const std::string& warning : answer.warnings) text << "\nWarning: " << warning << ".\n";
+  return text.str();
+}
+
+std::string size_advice_json(const SizeQuestion& question) {
+  const Answer answer = answer_to(question);
+  std::ostringstream json;
+  json << R"({"workers": )" << answer.sizing.workers << R"(, "mean_busy": )" << answer.mean_busy
+       << R"(, "percent_in_time": )" << answer.percent_in_time() << R"(, "cores": )"
+       << question.cores << R"(, "warnings": [)";
+  for (std::size_t i = 0; i < answer.warnings.size(); ++i) {
+    json << (i > 0 ? ", " : "") << '"' << answer.warnings[i] << '"';
+  }
+  json << "]}\n";
+  return json.str();
+}
+
+}  // namespace tidepool::service

@@ -1,0 +1,153 @@
+#include "service/monitoring/metrics.h"
+
+#include <array>
+#include <cstddef>
+#include <functional>
+#include <sstream>
+#include <string_view>
+
+#include "core/text.h"
+
+namespace tidepool::service {
+namespace {
+
+using core::PoolStats;
+using Pools = std::vector<PoolStats>;
+
+constexpr std::array kBucketSeconds = {0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01,
+                                       0.025,  0.05,    0.1,    0.25,  0.5,    1.0,   2.5,
+                                       5.0,    10.0,    30.0,   60.0,  300.0};
+
+std::string label(std::string_view name, std::string_view value) {
+  std::string text = std::string(name) + "=\"";
+  for (const char c : value) {
+    if (c == '\\' || c == '"' || c == '\n') text += '\\';
+    text += c == '\n' ? 'n' : c;
+  }
+  return text + '"';
+}
+
+std::string pool_labels(const PoolStats& pool, std::string_view name, std::string_view value) {
+  return label("pool", pool.name) + ',' + label(name, value);
+}
+
+class Exposition {
+ public:
+  Exposition() { text_.precision(12); }
+
+  // Starts the metric that the following samples belong to.
+  void family(std::string_view name, std::string_view type, std::string_view help) {
+    name_ = "tidepool_" + std::string(name);
+    text_ << "# HELP " << name_ << ' ' << help << "\n# TYPE " << name_ << ' ' << type << '\n';
+  }
+
+  template <typename Number>
+  void sample(std::string_view labels, Number value, std::string_view suffix = {}) {
+    text_ << name_ << suffix;
+    if (!labels.empty()) text_ << '{' << labels << '}';
+    text_ << ' ' << value << '\n';
+  }
+
+  template <typename Number>
+  void single(std::string_view name, std::string_view type, std::string_view help, Number value) {
+    family(name, type, help);
+    sample({}, value);
+  }
+
+  std::string text() const { return text_.str(); }
+
+ private:
+  std::ostringstream text_;
+  std::string name_;
+};
+
+void write_server(Exposition& out, const net::ServerStats& server) {
+  using enum net::ServerState;
+  out.family("state", "gauge", "1 for the state that the server is in.");
+  for (const net::ServerState state : {running, paused, draining, stopping}) {
+    out.sample(label("state", name_of(state)), state == server.state);
+  }
+  out.single("connections", "gauge", "Open echo and work connections.", server.connections);
+  out.single("connections_accepted_total", "counter", "Connections taken on.", server.accepted);
+  out.single("connections_turned_away_total", "counter", "Connections refused on arrival.",
+             server.turned_away);
+  out.single("buffered_bytes", "gauge", "Memory held for requests and unsent replies.",
+             server.buffered_bytes);
+  out.single("received_bytes_total", "counter", "Bytes read from clients.", server.bytes_received);
+  out.single("sent_bytes_total", "counter", "Bytes written to clients.", server.bytes_sent);
+}
+
+void write_service(Exposition& out, const ServiceStatus& status, core::Instant now) {
+  out.family("build_info", "gauge", "Always 1; the label holds the version.");
+  out.sample(label("version", TIDEPOOL_VERSION), 1);
+  out.single("uptime_seconds", "gauge", "Time since the server started.",
+             core::to_seconds(now - status.started));
+  out.single("log_lines_dropped_total", "counter", "Log lines lost to a slow or full disk.",
+             status.dropped_log_lines);
+  out.single("reloads_failed_total", "counter", "Reloads that left the old settings in force.",
+             status.failed_reloads);
+  out.single("config_in_force", "gauge", "0 while the saved config is one that was refused.",
+             status.reload_error.empty());
+}
+
+void write_pool_levels(Exposition& out, const Pools& pools) {
+  const auto gauge = [&](std::string_view name, std::string_view help, auto value_of) {
+    out.family(name, "gauge", help);
+    for (const auto& pool : pools)
+      out.sample(label("pool", pool.name), std::invoke(value_of, pool));
+  };
+  gauge("pool_workers", "Worker threads.", &PoolStats::workers);
+  gauge("pool_busy_workers", "Workers that are running a request.", &PoolStats::busy);
+  gauge("pool_backlog", "Requests that are waiting for a worker.", &PoolStats::queued);
+  gauge("pool_min_workers", "The min_workers setting.",
+        [](const PoolStats& pool) { return pool.options.min_workers; });
+  gauge("pool_max_workers", "The max_workers setting.",
+        [](const PoolStats& pool) { return pool.options.max_workers; });
+  gauge("pool_max_queue", "The max_queue setting.",
+        [](const PoolStats& pool) { return pool.options.max_queue; });
+}
+
+void write_pool_counters(Exposition& out, const Pools& pools) {
+  out.family("pool_requests_total", "counter", "Requests by how they ended.");
+  for (const auto& pool : pools) {
+    for (std::size_t i = 0; i < pool.outcomes.size(); ++i) {
+      out.sample(pool_labels(pool, "outcome", core::kOutcomeNames[i]), pool.outcomes[i]);
+    }
+  }
+  out.family("pool_tuner_decisions_total", "counter", "Changes of size by their reason.");
+  for (const auto& pool : pools) {
+    for (std::size_t i = 0; i < pool.decisions.size(); ++i) {
+      out.sample(pool_labels(pool, "reason", core::kReasons[i].name), pool.decisions[i]);
+    }
+  }
+  out.family("pool_cpu_seconds_total", "counter", "Processor time of the workers and their jobs.");
+  for (const auto& pool : pools) out.sample(label("pool", pool.name), pool.cpu_seconds);
+}
+
+void write_histogram(Exposition& out, const PoolStats& pool, const core::Histogram& histogram) {
+  for (const double bound : kBucketSeconds) {
+    out.sample(pool_labels(pool, "le", core::concat(bound)), histogram.count_up_to(bound),
+               "_bucket");
+  }
+  out.sample(pool_labels(pool, "le", "+Inf"), histogram.count(), "_bucket");
+  out.sample(label("pool", pool.name), histogram.sum_seconds(), "_sum");
+  out.sample(label("pool", pool.name), histogram.count(), "_count");
+}
+
+}  // namespace
+
+std::string render_metrics(const ServiceStatus& status, const net::ServerStats& server,
+                           core::Instant now) {
+  Exposition out;
+  write_service(out, status, now);
+  write_server(out, server);
+  write_pool_levels(out, status.pools);
+  write_pool_counters(out, status.pools);
+  out.family("pool_wait_seconds", "histogram", "Time in the queue of the requests that ran.");
+  for (const auto& pool : status.pools) write_histogram(out, pool, pool.wait);
+  out.family("pool_run_seconds", "histogram", "Time on a worker.");
+  for (const auto& pool : status.pools) write_histogram(out, pool, pool.run);
+  return out.text();
+}
+
+}  // namespace tidepool::service

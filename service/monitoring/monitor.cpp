@@ -1,0 +1,56 @@
+#include "service/monitoring/monitor.h"
+
+#include <algorithm>
+#include <cstddef>
+
+#include "core/text.h"
+#include "net/http.h"
+#include "service/monitoring/metrics.h"
+#include "service/monitoring/stats_json.h"
+#include "service/monitoring/status_page.h"
+
+namespace tidepool::service {
+namespace {
+
+// 100 with no backlog, and 50 with one waiting request for each worker. Never 0, which HAProxy
+// takes for a drain: when every instance is saturated, one of them must still take the client.
+std::size_t weight_percent(const core::PoolStats& pool) {
+  if (pool.queued == 0) return 100;
+  return std::max<std::size_t>(100 * pool.workers / (pool.workers + pool.queued), 1);
+}
+
+}  // namespace
+
+std::string Monitor::stats_json(const net::ServerStats& server) {
+  return render_stats(status_(), server, core::Clock::now());
+}
+
+net::HttpResponse Monitor::http_get(std::string_view path, const net::ServerStats& server) {
+  const core::Instant now = core::Clock::now();
+  if (path == "/healthz") {
+    const bool healthy = server.state == net::ServerState::running;
+    return net::plain_response(healthy ? 200 : 503, name_of(server.state));
+  }
+  if (path == "/metrics") {
+    return {200, "text/plain; version=0.0.4; charset=utf-8",
+            render_metrics(status_(), server, now)};
+  }
+  if (path == "/stats") return {200, "application/json", stats_json(server) + '\n'};
+  if (path == "/history") {
+    return {200, "application/json", render_history(status_(), server, now) + '\n'};
+  }
+  if (path == "/") {
+    return {200, "text/html; charset=utf-8",
+            render_status_page(render_history(status_(), server, now))};
+  }
+  return net::plain_response(404, "no such page: try /, /stats, /history, /metrics or /healthz");
+}
+
+std::string Monitor::agent_line(const net::ServerStats& server) {
+  if (server.state != net::ServerState::running) return "drain";
+  std::size_t weight = 100;
+  for (const auto& pool : status_().pools) weight = std::min(weight, weight_percent(pool));
+  return core::concat("ready ", weight, '%');
+}
+
+}  // namespace tidepool::service

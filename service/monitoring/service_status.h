@@ -1,0 +1,21 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "core/pool_stats.h"
+
+namespace tidepool::service {
+
+// The part of a status report that the network layer does not know.
+struct ServiceStatus {
+  std::string name;
+  core::Instant started;
+  std::vector<core::PoolStats> pools;
+  std::uint64_t dropped_log_lines = 0;
+  std::uint64_t failed_reloads = 0;
+  std::string reload_error;  // Why the saved config is not in force; empty when it is.
+};
+
+}  // namespace tidepool::service
