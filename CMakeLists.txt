@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(tidepool VERSION 0.1.0 LANGUAGES C CXX)
 
 option(TIDEPOOL_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(TIDEPOOL_INSTALL "Add the install rules" ${PROJECT_IS_TOP_LEVEL})
 option(TIDEPOOL_BENCHMARKS "Build the pool benchmark; needs Google Benchmark and ACE" OFF)
 option(TIDEPOOL_FUZZERS "Build the libFuzzer targets; needs Clang" OFF)
 option(TIDEPOOL_WERROR "Treat warnings as errors" OFF)
@@ -21,6 +22,15 @@ add_subdirectory(core)
 add_subdirectory(net)
 add_subdirectory(config)
 add_subdirectory(service)
+
+# A project that includes this one wants the libraries alone.
+if(NOT PROJECT_IS_TOP_LEVEL)
+  set_target_properties(tidepool PROPERTIES EXCLUDE_FROM_ALL ON)
+endif()
+
+if(TIDEPOOL_INSTALL)
+  include(cmake/install.cmake)
+endif()
 
 if(TIDEPOOL_TESTS)
   enable_testing()

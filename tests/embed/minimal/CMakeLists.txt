@@ -1,0 +1,9 @@
+cmake_minimum_required(VERSION 3.25)
+project(minimal LANGUAGES CXX)
+find_package(tidepool 0.1 REQUIRED)
+
+add_executable(greeter greeter.cpp)
+target_link_libraries(greeter PRIVATE tidepool::service)
+
+add_executable(folder_size folder_size.cpp)
+target_link_libraries(folder_size PRIVATE tidepool::core)
