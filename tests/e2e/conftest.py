@@ -1,0 +1,50 @@
+import signal
+import subprocess
+
+import pytest
+
+pytest.register_assert_rewrite("serving")
+
+from serving import Server  # noqa: E402
+
+
+@pytest.fixture
+def serve(tmp_path):
+    """Starts servers, as `serve(config, **options)`, and ends those still running after the test.
+
+    A server that crashed fails the test, whatever the test itself saw.
+    """
+    servers = []
+
+    def start(config=None, **options):
+        servers.append(Server(tmp_path / f"server{len(servers)}", config, **options))
+        return servers[-1]
+
+    yield start
+    for server in servers:
+        server.kill()
+        print(f"console of {server.folder}:\n{server.console()[-4000:]}")
+    crashes = {-signal.SIGSEGV, -signal.SIGABRT, -signal.SIGBUS, -signal.SIGILL, -signal.SIGFPE}
+    assert not [server.folder for server in servers if server.process.returncode in crashes]
+
+
+@pytest.fixture
+def server(serve):
+    """A server with the default settings, and a listener of each protocol."""
+    return serve()
+
+
+@pytest.fixture
+def spawn():
+    """Starts other programs, with Popen's arguments, and kills them after the test."""
+    processes = []
+
+    def start(command, **options):
+        options.setdefault("stdin", subprocess.DEVNULL)
+        processes.append(subprocess.Popen([str(word) for word in command], **options))
+        return processes[-1]
+
+    yield start
+    for process in processes:
+        with process:
+            process.kill()
