@@ -26,10 +26,14 @@ class CpuMeter {
     if (seconds <= 0) return {cores, cores};
     const double under_quota = cores - (now.own_seconds - then.own_seconds) / seconds;
     const double idle = (now.idle_seconds - then.idle_seconds) / seconds;
-    return {cores, std::max(std::min(under_quota, idle), 0.0)};
+    // Idle processors cannot show that a quota is used up, so allow for one step of error there.
+    const double error = idle > under_quota + 2 * kOneStep ? std::min(kOneStep, cores / 3) : 0;
+    return {cores, std::max(std::min(under_quota - error, idle), 0.0)};
   }
 
  private:
+  static constexpr double kOneStep = 0.16;  // In cores: 15.6 ms in a tenth of a second.
+
   std::deque<Totals> totals_;
 };
 

@@ -10,6 +10,7 @@ using namespace std::chrono_literals;
 constexpr std::size_t kFewestWorthTesting = 4;
 constexpr double kSwollenRun = 1.8;
 constexpr double kSwollenResidence = 3;  // Looser: it is overstated while the pool grows.
+constexpr double kPileUp = 6;  // Workers for each one that seems to be needed.
 constexpr double kFirstStep = 1.5;
 constexpr double kProbeStep = 1.2;
 constexpr double kConfirmingStep = 1.35;
@@ -26,11 +27,15 @@ bool differ(double a, double b) { return a > 1.3 * b || b > 1.3 * a; }
 
 std::optional<Decision> KneeSearch::decide(const Snapshot& now, const History& history) {
   if (now.backlog > 0) last_backlog_ = now.time;
+  if (in_phase_.completed > 0 || now.activity.completed > 0) in_phase_ += now.activity;
+  if (phase_ == Phase::trying_fewer && cut_has_failed(history)) return restore(base_);
   if (phase_ == Phase::watching || (phase_ == Phase::suspecting && !knee_known_)) {
     update_references(history);
+    watch_for_overtaking(now.activity);
     const Phase next = run_times_swollen(now, history) ? Phase::suspecting : Phase::watching;
     if (next != phase_) enter(next);
     if (next == Phase::watching) return std::nullopt;
+    if (const auto cut = cut_short_a_pile_up(now, history)) return cut;
   }
   const auto level = measure(now);
   if (!level) return std::nullopt;
@@ -54,10 +59,25 @@ void KneeSearch::update_references(const History& history) {
     usual_run_ = recent.mean_run();
     usual_residence_ = recent.residence();
   }
+
+  // How long tasks took to fail says nothing of how long they should take.
+  if (recent.completed >= 8 && recent.succeeded == 0) failing_ = true;
+  if (failing_ && 2 * recent.succeeded > recent.completed) recovered_ = true;
+}
+
+// When a task overtakes older ones, the first to finish were just the short ones of a varied load.
+void KneeSearch::watch_for_overtaking(const Activity& tick) {
+  if (phase_ != Phase::suspecting || tick.completed == 0) return;
+  if (tick.shortest_run < 0.6 * longest_wait_in_line_) {
+    overtaken_ = true;
+    usual_run_ = std::max(usual_run_, usual_residence_);
+  }
+  longest_wait_in_line_ = std::max(longest_wait_in_line_, tick.shortest_run);
 }
 
 bool KneeSearch::run_times_swollen(const Snapshot& now, const History& history) const {
   if (now.peak_busy < kFewestWorthTesting || now.workers <= now.min_workers) return false;
+  if (recovered_ && now.backlog > 0) return true;
 
   // In a queue for a resource nobody gets through quickly, whereas a mix of short and long tasks
   // still has short ones.
@@ -69,6 +89,35 @@ bool KneeSearch::run_times_swollen(const Snapshot& now, const History& history) 
   const Activity longer = history.last_completions(8, 2 * recent.mean_run());
   return now.backlog > 0 && usual_residence_ > 0 &&
          longer.residence() > kSwollenResidence * usual_residence_;
+}
+
+// Tasks that started together and finish one by one, each later than the last, are in line for
+// something. Measuring that properly would take several passes through the whole line.
+std::optional<Decision> KneeSearch::cut_short_a_pile_up(const Snapshot& now,
+                                                        const History& history) {
+  const Activity& span = in_phase_;
+  // After this many, tasks that merely vary in length would have overtaken each other.
+  const double telling = std::max(16.0, std::sqrt(10 * static_cast<double>(now.busy)));
+  if (overtaken_ || now.activity.completed == 0 || span.completed < telling ||
+      span.seconds < 6 * usual_run_) {
+    return std::nullopt;
+  }
+  const double rate = (span.completed - now.activity.completed) / span.seconds;
+  const double knee = rate * usual_run_;
+  const bool each_later = history.last_completions(4).shortest_run > 1.3 * span.mean_run();
+  if (!each_later || kPileUp * knee > static_cast<double>(now.busy)) return std::nullopt;
+
+  base_ = {now.workers, span.mean_busy(), rate, span.mean_run()};
+  enter(Phase::trying_fewer);
+  piled_up_ = true;
+  return Decision{round_up(2 * knee), Reason::no_gain};
+}
+
+// A line keeps its pace as it shortens.
+bool KneeSearch::cut_has_failed(const History& history) const {
+  const Activity recent = history.last_completions(16, 2 * usual_run_);
+  const double seconds = recent.seconds + history.seconds_without_completion();
+  return piled_up_ && recent.completed < 0.4 * base_.rate * seconds;
 }
 
 std::optional<KneeSearch::Level> KneeSearch::measure(const Snapshot& now) {
@@ -84,10 +133,13 @@ std::optional<KneeSearch::Level> KneeSearch::measure(const Snapshot& now) {
   // answer, so a rougher one will do.
   const Activity& span = measured_;
   const bool hurried = !knee_known_ && phase_ != Phase::trying_fewer;
-  const double wanted = std::clamp((hurried ? 150 : 500) * span.variability(), 12.0, 1000.0);
+  const bool big_steps = phase_ != Phase::trying_fewer && now.workers <= 4;
+  const double wanted =
+      std::clamp((hurried || big_steps ? 150 : 500) * span.variability(), 12.0, 1000.0);
   const bool overdue = hurried && span.seconds > std::max(1.0, 4 * span.mean_run());
   if (span.completed < (overdue ? 12 : wanted)) return std::nullopt;
-  if (span.seconds < std::max(0.05, span.mean_run())) return std::nullopt;
+  const double cycles = hurried ? 0 : std::min(4 * span.mean_run(), 8 * usual_run_);
+  if (span.seconds < std::max({0.05, span.mean_run(), cycles})) return std::nullopt;
 
   // Tasks that start together finish together, which makes counting them in a short span coarse.
   // Their run times say the same more exactly, unless some tasks are being left behind.
@@ -130,6 +182,7 @@ std::optional<Decision> KneeSearch::after_more(const Snapshot& now, const Level&
   const bool gained = added > 0.05 && level.rate / base_.rate - 1 > added / 2;
   if (gained && knee_known_ && !confirming_ && now.workers < now.max_workers) {
     confirming_ = true;
+    first_probe_ = now.workers;
     return try_more(kConfirmingStep, now.workers);
   }
   if (gained) {
@@ -138,6 +191,7 @@ std::optional<Decision> KneeSearch::after_more(const Snapshot& now, const Level&
   }
   if (!held_) return try_fewer(now, base_);
   hold(now);
+  if (confirming_ && level.rate > 1.08 * base_.rate) return Decision{first_probe_, Reason::knee};
   return Decision{base_.workers, Reason::no_gain};
 }
 
@@ -149,10 +203,7 @@ std::optional<Decision> KneeSearch::after_fewer(const Snapshot& now, const Level
   }
   // Below the knee nothing waits, so this run time gives the workers that the old rate needs.
   const double knee = base_.rate * level.residence();
-  if (knee > 0.85 * base_.busy) {
-    release(level);
-    return Decision{base_.workers, Reason::restore};
-  }
+  if (knee > 0.85 * base_.busy) return restore(level);
   probe_interval_ = {};
   hold(now);
   return Decision{round_up(kHeadroom * knee), Reason::knee};
@@ -176,6 +227,12 @@ std::optional<Decision> KneeSearch::try_fewer(const Snapshot& now, const Level& 
   return Decision{std::min(round_up(from.busy / divisor), now.workers - 1), Reason::no_gain};
 }
 
+Decision KneeSearch::restore(Level level) {
+  const std::size_t workers = base_.workers;
+  release(level);
+  return {workers, Reason::restore};
+}
+
 void KneeSearch::hold(const Snapshot& now) {
   enter(Phase::holding);
   knee_known_ = true;
@@ -193,7 +250,9 @@ void KneeSearch::enter(Phase phase) {
   phase_ = phase;
   settling_completions_ = 0;
   settled_ = false;
-  measured_ = {};
+  measured_ = in_phase_ = {};
+  longest_wait_in_line_ = 0;
+  overtaken_ = piled_up_ = false;
 }
 
 }  // namespace tidepool::core

@@ -36,7 +36,10 @@ class KneeSearch {
   };
 
   void update_references(const History& history);
+  void watch_for_overtaking(const Activity& tick);
   bool run_times_swollen(const Snapshot& now, const History& history) const;
+  std::optional<Decision> cut_short_a_pile_up(const Snapshot& now, const History& history);
+  bool cut_has_failed(const History& history) const;
   std::optional<Level> measure(const Snapshot& now);
 
   std::optional<Decision> after_baseline(const Snapshot& now, const Level& level);
@@ -45,6 +48,7 @@ class KneeSearch {
 
   Decision try_more(double factor, std::size_t above);
   std::optional<Decision> try_fewer(const Snapshot& now, const Level& from);
+  Decision restore(Level level);
   void hold(const Snapshot& now);
   void release(const Level& level);
   void enter(Phase phase);
@@ -54,14 +58,22 @@ class KneeSearch {
   // Run times when nothing suggested contention; 0 until known.
   double usual_run_ = 0;
   double usual_residence_ = 0;
+  bool failing_ = false, recovered_ = false;
 
   // The measurement under way. It starts once each worker has had time to take a new task.
   double settling_completions_ = 0;
   bool settled_ = false;
   Activity measured_;
 
+  // Since the phase began.
+  Activity in_phase_;  // From its first completion on.
+  double longest_wait_in_line_ = 0;
+  bool overtaken_ = false;
+  bool piled_up_ = false;  // The cut on trial rests on a guess, not on a measurement.
+
   Level base_;               // What the current experiment is compared with.
   bool confirming_ = false;  // A probe gained once, and must do so again.
+  std::size_t first_probe_ = 0;
   bool knee_known_ = false;
   std::optional<Level> held_;  // The first measurement at the knee.
   Duration probe_interval_{};

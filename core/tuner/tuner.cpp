@@ -8,7 +8,9 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr double kCalmBusy = 2;
-constexpr double kBurstHeadroom = 1.6;
+constexpr double kHeadroom = 1.5;
+constexpr double kPersistentStep = 1.25;
+constexpr double kDrainSeconds = 1;
 
 }  // namespace
 
@@ -77,38 +79,57 @@ std::optional<Decision> Tuner::relieve_stall(const Snapshot& now, bool cpu_limit
 std::optional<Decision> Tuner::grow(const Snapshot& now) const {
   if (now.backlog == 0) return std::nullopt;
   const History& history = episode_.history;
-  const Activity latest = history.last(std::max<Duration>(2 * kTunerTick, now.cpu_lag));
-  if (uses_much_cpu(now, latest)) return grow_into_spare_cpu(now);
-
-  // Contention takes about one run time to show, so that sets the pace once it is known.
+  const bool computing =
+      uses_much_cpu(now, history.last(std::max<Duration>(2 * kTunerTick, now.cpu_lag))) ||
+      (history.total().seconds >= 0.1 && uses_much_cpu(now, history.last(100ms)));
   const double run = history.last_completions(8).mean_run();
-  const double pace = run > 0 ? std::clamp(run / 2, 0.009, 0.1) : 0.004;
-  const Activity& since = episode_.since_resize;
-  if (since.seconds < std::max(pace, to_seconds(now.cpu_lag))) return std::nullopt;
-  if (established() && now.activity.completed == 0) return std::nullopt;
+  const std::size_t added = computing ? room_on_the_cpu(now) : next_batch(now, run);
 
-  std::size_t workers = now.workers + std::min(now.backlog, now.workers);
-  if (run > 0 && episode_.backlog_seconds < 3 * run) {
-    // A passing burst earns no more than a margin over what the load needs on average.
-    const Activity recent = history.last(200ms);
-    const double demand = std::max(recent.arrival_rate() * run, recent.mean_busy());
-    workers = std::min(workers, static_cast<std::size_t>(kBurstHeadroom * demand) + 1);
-  }
+  std::size_t workers = now.workers + std::min(added, now.backlog);
+  if (run > 0) workers = std::min(workers, most_worth_having(now, run));
   if (workers <= now.workers) return std::nullopt;
   return Decision{workers, Reason::backlog};
 }
 
-std::optional<Decision> Tuner::grow_into_spare_cpu(const Snapshot& now) const {
-  if (episode_.since_resize.seconds < to_seconds(kCpuSettlingTime)) return std::nullopt;
+// Doubles the pool. Contention takes about one run time to show, so that sets the pace.
+std::size_t Tuner::next_batch(const Snapshot& now, double run) const {
+  const double pace = run > 0 ? std::clamp(run / 2, 0.009, 0.1) : 0.004;
+  if (episode_.since_resize.seconds < std::max(pace, to_seconds(now.cpu_lag))) return 0;
+
+  // Completions that stop short may mean a frozen downstream.
+  const Activity recent = episode_.history.last_completions(8);
+  const double missed = episode_.history.seconds_without_completion() * recent.completed;
+  return established() && missed > 4 * recent.seconds ? 0 : now.workers;
+}
+
+// A margin over what the arrivals need, so that a backlog that is already draining earns no more.
+// Tasks that have yet to finish can make that too few, so one that persists earns more regardless.
+std::size_t Tuner::most_worth_having(const Snapshot& now, double run) const {
+  const History& history = episode_.history;
+  const double arrivals =
+      std::max(history.last(50ms).arrival_rate(), history.last(200ms).arrival_rate());
+  const auto backlog = static_cast<double>(now.backlog);
+  double workers = run * std::max(kHeadroom * arrivals, arrivals + backlog / kDrainSeconds);
+
+  const double watched = std::min(episode_.since_resize.seconds, episode_.backlog_seconds);
+  const Activity recent = history.last(from_seconds(watched / 2));
+  const double drained = (recent.completed - recent.arrived) / recent.seconds;
+  if (watched >= std::clamp(3 * run, 0.03, 0.1) && drained * kDrainSeconds < backlog) {
+    workers = std::max(workers, kPersistentStep * static_cast<double>(now.workers));
+  }
+  return static_cast<std::size_t>(std::ceil(workers));
+}
+
+std::size_t Tuner::room_on_the_cpu(const Snapshot& now) const {
+  if (episode_.since_resize.seconds < to_seconds(kCpuSettlingTime)) return 0;
   const double used = episode_.history.last(100ms).cores_used();
-  if (used <= 0) return std::nullopt;
+  if (used <= 0) return 0;
 
   // Workers that also block meet at the cores by chance, so filling them takes a few extra.
   const auto workers = static_cast<double>(now.workers);
   const double margin = used < workers / 4 ? 0.1 : 0;
   const double room = workers * std::min(now.cpu.spare / used + margin, 3.0);
-  const auto added = std::clamp<std::size_t>(std::lround(room), 1, now.backlog);
-  return Decision{now.workers + added, Reason::backlog};
+  return std::max<std::size_t>(std::lround(room), 1);
 }
 
 }  // namespace tidepool::core

@@ -36,7 +36,9 @@ class Tuner {
   bool stalled(const Snapshot& now, bool cpu_limited) const;
   std::optional<Decision> relieve_stall(const Snapshot& now, bool cpu_limited);
   std::optional<Decision> grow(const Snapshot& now) const;
-  std::optional<Decision> grow_into_spare_cpu(const Snapshot& now) const;
+  std::size_t next_batch(const Snapshot& now, double run) const;
+  std::size_t room_on_the_cpu(const Snapshot& now) const;
+  std::size_t most_worth_having(const Snapshot& now, double run) const;
   bool established() const;
 
   Episode episode_;
