@@ -103,6 +103,7 @@ class Runtime {
       log::info("listening for ", name_of(one.protocol), " on ", one.endpoint.text());
     }
     listening_ = listening;
+    events_.serving(listening, log_file_->path());
     for (const std::string& problem : job_problems(settings_)) log::warn(problem);
   }
 

@@ -45,6 +45,10 @@ class HostEvents {
   virtual void starting() {}  // Progress: repeated while an address is not ready to bind.
   virtual void started(const std::vector<Listening>& listeners,
                        const std::filesystem::path& log_file) = 0;
+
+  // Where it listens and logs: before started(), and again whenever a reload applies.
+  virtual void serving(const std::vector<Listening>& /*listeners*/,
+                       const std::filesystem::path& /*log_file*/) {}
   virtual void paused(bool /*paused*/) {}
 
   // After every reload, whether asked for or caused by a save. `error` is empty if it applied.
