@@ -7,3 +7,6 @@ target_link_libraries(greeter PRIVATE tidepool::service)
 
 add_executable(folder_size folder_size.cpp)
 target_link_libraries(folder_size PRIVATE tidepool::core)
+
+add_executable(faulty faulty.cpp)
+target_link_libraries(faulty PRIVATE tidepool::service)
