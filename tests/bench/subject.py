@@ -1,0 +1,141 @@
+"""The server that a reliability benchmark measures: on loopback, with a config of its own."""
+
+import json
+import signal
+import socket
+import struct
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+PATIENCE_S = 60
+LISTENERS = [{"protocol": name, "address": "127.0.0.1", "port": 0} for name in ("work", "echo")]
+
+
+def wait_until(holds: Callable[[], bool], what: str) -> None:
+    deadline = time.monotonic() + PATIENCE_S
+    while not holds():
+        if time.monotonic() > deadline:
+            raise TimeoutError(f"gave up waiting until {what}")
+        time.sleep(0.01)
+
+
+def reset(connection: socket.socket) -> None:
+    connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+    connection.close()
+
+
+def receive(connection: socket.socket, size: int) -> bytes:
+    """The next `size` bytes, or fewer if the server closes first."""
+    data = bytearray()
+    while len(data) < size and (part := connection.recv(size - len(data))):
+        data += part
+    return bytes(data)
+
+
+def expect(connection: socket.socket, request: bytes, reply: bytes) -> None:
+    connection.sendall(request)
+    received = receive(connection, len(reply))
+    if received != reply:
+        pairs = enumerate(zip(reply, received))
+        at = next((i for i, (wanted, got) in pairs if wanted != got), len(received))
+        raise AssertionError(f"expected {reply[at:][:60]!r}, received {received[at:][:60]!r}")
+
+
+class Subject:
+    def __init__(self, executable: Path, folder: Path, config: dict[str, Any]) -> None:
+        self.under_wine = executable.suffix == ".exe"
+        self._config_file = folder / "tidepool.json"
+        self._output = folder / "output.txt"
+        self._save(config)
+        command = [str(executable.resolve()), "run", "--config", self._config_file.name]
+        with self._output.open("wb") as output:
+            self.process = subprocess.Popen(
+                ["wine"] * self.under_wine + command,
+                cwd=folder,
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=subprocess.STDOUT,
+            )
+        self._ports: dict[str, int] = {}
+
+    def _save(self, config: dict[str, Any]) -> None:
+        draft = self._config_file.with_suffix(".new")
+        draft.write_text(json.dumps({"listeners": LISTENERS, **config}))
+        draft.replace(self._config_file)
+
+    def is_listening(self) -> bool:
+        if self.process.poll() is not None:
+            raise RuntimeError(f"the server exited with {self.process.returncode}")
+        lines = [line.split() for line in self._output.read_text().split("\n")[:-1]]
+        self._ports = {
+            words[1]: int(words[2].split(":")[1]) for words in lines if words[:1] == ["listening:"]
+        }
+        return len(self._ports) == len(LISTENERS)
+
+    def connect(self, protocol: str = "work") -> socket.socket:
+        connection = socket.create_connection(("127.0.0.1", self._ports[protocol]), PATIENCE_S)
+        connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        return connection
+
+    def stats(self) -> Any:
+        connection = self.connect()
+        connection.sendall(b"STATS\n")
+        with connection.makefile("rb") as replies:
+            line = replies.readline()
+        reset(connection)
+        return json.loads(line.removeprefix(b"OK "))
+
+    def reconfigure(self, config: dict[str, Any]) -> None:
+        """Returns before it applies. Under Wine that waits for the server to see the save."""
+        self._save(config)
+        if not self.under_wine:
+            self.process.send_signal(signal.SIGHUP)
+
+    def stop(self) -> None:
+        """Raises unless it ends well, which in a sanitized build means without a report."""
+        self.process.send_signal(signal.SIGINT)
+        if status := self.process.wait(PATIENCE_S):
+            raise RuntimeError(f"the server exited with {status}")
+
+    def last_output(self) -> str:
+        return self._output.read_text(errors="replace")[-8000:]
+
+    def _count(self, folder: str) -> int:
+        return len(list(Path(f"/proc/{self.process.pid}", folder).iterdir()))
+
+    def threads(self) -> int:
+        return self._count("task")
+
+    def descriptors(self) -> int:
+        return self._count("fd")
+
+    def resident_bytes(self) -> int:
+        summary = Path(f"/proc/{self.process.pid}/smaps_rollup").read_text()
+        return int(summary.split("Rss:")[1].split()[0]) * 1024
+
+
+@contextmanager
+def running(executable: Path, config: dict[str, Any]) -> Iterator[Subject]:
+    with tempfile.TemporaryDirectory() as folder:
+        subject = Subject(executable, Path(folder), config)
+        try:
+            wait_until(subject.is_listening, "the server listens")
+            yield subject
+            subject.stop()
+        except Exception:
+            print(subject.last_output(), file=sys.stderr)
+            raise
+        finally:
+            subject.process.kill()
+            subject.process.wait()
+
+
+def verdict(name: str, ratio: float, met: bool, target: str) -> bool:
+    print(f"{name}: {ratio:.2f}x (target {target}){'' if met else '  MISSED'}")
+    return met
