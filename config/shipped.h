@@ -2,10 +2,11 @@
 
 #include <string_view>
 
-// The files of this folder that `install` writes, built into the executable.
+// The files that `install` writes, built into the executable.
 namespace tidepool::config {
 
 std::string_view default_config_text();  // tidepool.json
 std::string_view schema_text();          // tidepool.schema.json
+std::string_view sample_job_text();      // installer/jobs/word-count.ps1
 
 }  // namespace tidepool::config

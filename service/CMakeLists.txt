@@ -6,3 +6,8 @@ add_executable(tidepool main.cpp)
 tidepool_own_code(tidepool)
 target_link_libraries(tidepool PRIVATE tidepool_service)
 set_target_properties(tidepool PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
+
+if(WIN32)
+  target_link_libraries(tidepool_service PRIVATE advapi32 bcrypt shell32 user32 ws2_32 mswsock)
+  include(host/resources/resources.cmake)
+endif()

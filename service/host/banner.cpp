@@ -17,14 +17,18 @@ net::Endpoint reachable(net::Endpoint endpoint) {
 
 }  // namespace
 
-std::string banner(const Program& program, const std::vector<Listening>& listeners,
-                   const std::filesystem::path& log_file, bool netcat) {
+std::string whereabouts(const std::vector<Listening>& listeners,
+                        const std::filesystem::path& log_file) {
   std::string text;
   for (const auto& [protocol, endpoint] : listeners) {
     text += core::concat("listening: ", net::name_of(protocol), ' ', endpoint.text(), '\n');
   }
-  text += "log: " + core::to_utf8(log_file) + '\n';
+  return text + "log: " + core::to_utf8(log_file) + '\n';
+}
 
+std::string banner(const Program& program, const std::vector<Listening>& listeners,
+                   const std::filesystem::path& log_file, bool netcat) {
+  std::string text = whereabouts(listeners, log_file);
   const auto work = std::ranges::find(listeners, net::Protocol::work, &Listening::protocol);
   if (work == listeners.end()) return text;
   const net::Endpoint target = reachable(work->endpoint);

@@ -8,8 +8,12 @@
 
 namespace tidepool::service {
 
-// Where a server listens and logs, and a line to try, for the person who started it. `netcat` says
-// whether this platform can be expected to have one.
+// Where a server listens and logs, a line each.
+std::string whereabouts(const std::vector<Listening>& listeners,
+                        const std::filesystem::path& log_file);
+
+// That and a line to try, for the person who started it. `netcat` says whether this platform can be
+// expected to have one.
 std::string banner(const Program& program, const std::vector<Listening>& listeners,
                    const std::filesystem::path& log_file, bool netcat);
 

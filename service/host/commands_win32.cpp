@@ -1,0 +1,40 @@
+#include "service/host/commands.h"
+#include "service/host/control_win32.h"
+#include "service/host/data_folder_win32.h"
+#include "service/host/dispatcher_win32.h"
+#include "service/host/setup_win32.h"
+
+namespace tidepool::service {
+
+void execute(const ServiceCommand& command, const Program& program) {
+  using Action = ServiceCommand::Action;
+  const std::string& name = command.name;
+  switch (command.action) {
+    case Action::install:
+      return install(command, program);
+    case Action::uninstall:
+      return uninstall(name);
+    case Action::start:
+      return start(name, program);
+    case Action::stop:
+      return stop(name);
+    case Action::pause:
+      return set_paused(name, true);
+    case Action::resume:
+      return set_paused(name, false);
+    case Action::reload:
+      return reload(name);
+    case Action::status:
+      return show_status(name, program);
+    case Action::firewall:
+      return set_firewall(name, command.firewall_on);
+    case Action::serve:
+      return run_as_service(program, name, command.config.value_or(DataFolder::of(name).config()));
+    case Action::set_up:
+      return set_up(name, program);
+    case Action::clean_up:
+      return clean_up(name);
+  }
+}
+
+}  // namespace tidepool::service

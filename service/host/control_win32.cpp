@@ -1,0 +1,168 @@
+#include "service/host/control_win32.h"
+
+#include <iostream>
+#include <stdexcept>
+
+#include "config/config.h"
+#include "core/os/handle_win32.h"
+#include "core/time.h"
+#include "service/host/banner.h"
+#include "service/host/noticeboard_win32.h"
+#include "service/host/system_win32.h"
+#include "service/monitoring/status_table.h"
+
+namespace tidepool::service {
+namespace {
+
+using namespace std::chrono_literals;
+
+const char* state_name(DWORD state) {
+  constexpr const char* kNames[] = {"unknown", "stopped",  "starting", "stopping",
+                                    "running", "resuming", "pausing",  "paused"};
+  return kNames[state <= SERVICE_PAUSED ? state : 0];
+}
+
+void print_state(const std::string& name, DWORD state) {
+  std::cout << name << ": " << state_name(state) << '\n';
+}
+
+void send_control(const InstalledService& service, DWORD code, const std::string& verb) {
+  const std::string& name = service.launch().name;
+  if (service.settle().dwCurrentState == SERVICE_STOPPED) {
+    throw std::runtime_error("cannot " + verb + ' ' + name + ": it is not running; start it first");
+  }
+  if (const DWORD error = service.control(code)) fail("cannot " + verb + ' ' + name, error);
+}
+
+// Why Windows could not get as far as running our code.
+std::string launch_advice(const InstalledService& service, DWORD error) {
+  const std::string program = core::to_utf8(service.launch().program);
+  switch (error) {
+    case ERROR_FILE_NOT_FOUND:
+    case ERROR_PATH_NOT_FOUND:
+      return program + " has gone; put it back, or uninstall and install again";
+    case ERROR_ACCESS_DENIED:
+      return service.account() + " may not run " + program + "; move it to Program Files";
+    case ERROR_SERVICE_LOGON_FAILED:
+      return service.account() + " cannot log on; install again with --password-stdin";
+    case ERROR_SERVICE_DISABLED:
+      return "it is disabled; enable it in the Services window";
+    default:
+      return std::system_category().message(static_cast<int>(error));
+  }
+}
+
+[[noreturn]] void explain_failed_start(const InstalledService& service, DWORD launch_error) {
+  const std::string prefix = service.launch().name + " did not start: ";
+  const SERVICE_STATUS_PROCESS status = service.status();
+  const std::string cause = Noticeboard(service.launch().name).error();
+  // A quick failure can look like a timeout, but any other launch error means that our code did not
+  // run, and that what is on the noticeboard is old.
+  const bool ran = launch_error == NO_ERROR || launch_error == ERROR_SERVICE_REQUEST_TIMEOUT;
+  if (!ran || cause.empty()) {
+    throw std::runtime_error(
+        prefix + launch_advice(service, launch_error ? launch_error : status.dwWin32ExitCode));
+  }
+  if (status.dwServiceSpecificExitCode == kBadInput) throw config::Error(prefix + cause);
+  throw std::runtime_error(prefix + cause);
+}
+
+// An HTTP listener needs neither the token nor the config, which most users may not read.
+std::optional<std::string> pool_table_of(const InstalledService& service, const Program& program) {
+  config::Settings known;
+  known.listeners.clear();
+  for (const auto& [protocol, endpoint] : Noticeboard(service.launch().name).listeners()) {
+    if (protocol != net::Protocol::http) continue;
+    known.listeners.push_back({protocol, endpoint.address.text(), endpoint.port});
+  }
+  if (auto table = fetch_pool_table(known)) return table;
+  try {
+    return fetch_pool_table(config::load(service.config(), program.verb_names()));
+  } catch (const config::Error&) {
+    return std::nullopt;
+  }
+}
+
+}  // namespace
+
+void start(const std::string& name, const Program& program) {
+  const InstalledService service(name, SERVICE_START);
+  DWORD state = service.settle().dwCurrentState;
+  if (state == SERVICE_STOPPED) {
+    const DWORD error = service.start();
+    state = service.settle().dwCurrentState;
+    if (state == SERVICE_STOPPED) explain_failed_start(service, error);
+  }
+  print_state(name, state);
+  const Noticeboard board(name);
+  std::cout << banner(program, board.listeners(), board.log_file(), /*netcat=*/false);
+}
+
+void stop_and_wait(const InstalledService& service) {
+  const SERVICE_STATUS_PROCESS status = service.settle();
+  if (status.dwCurrentState == SERVICE_STOPPED) return;
+  const os::Handle process(OpenProcess(SYNCHRONIZE, FALSE, status.dwProcessId));
+  const DWORD error = service.control(SERVICE_CONTROL_STOP);
+  if (service.settle().dwCurrentState != SERVICE_STOPPED) {
+    fail("cannot stop " + service.launch().name, error ? error : ERROR_SERVICE_ALREADY_RUNNING);
+  }
+  if (process) WaitForSingleObject(process.get(), 10'000);
+}
+
+void stop(const std::string& name) {
+  stop_and_wait(InstalledService(name, SERVICE_STOP));
+  print_state(name, SERVICE_STOPPED);
+}
+
+void set_paused(const std::string& name, bool pause) {
+  const InstalledService service(name, SERVICE_PAUSE_CONTINUE);
+  send_control(service, pause ? SERVICE_CONTROL_PAUSE : SERVICE_CONTROL_CONTINUE,
+               pause ? "pause" : "resume");
+  const DWORD state = service.settle().dwCurrentState;
+  if (state != (pause ? SERVICE_PAUSED : SERVICE_RUNNING)) {
+    throw std::runtime_error(name + " is " + state_name(state) + " instead");
+  }
+  print_state(name, state);
+}
+
+void reload(const std::string& name) {
+  const InstalledService service(name, SERVICE_PAUSE_CONTINUE);  // PARAMCHANGE's right too.
+  const Noticeboard board(name);
+  const std::uint32_t before = board.reloads();
+  send_control(service, SERVICE_CONTROL_PARAMCHANGE, "reload");
+  for (const auto deadline = core::Clock::now() + 30s; board.reloads() == before; Sleep(25)) {
+    if (core::Clock::now() < deadline && service.status().dwCurrentState != SERVICE_STOPPED)
+      continue;
+    throw std::runtime_error(name + " did not say whether it reloaded; see its log");
+  }
+  if (const std::string error = board.error(); !error.empty()) {
+    throw config::Error(name + " kept its old settings: " + error);
+  }
+  std::cout << name << ": reloaded\n";
+}
+
+void show_status(const std::string& name, const Program& program) {
+  const InstalledService service(name, 0);
+  const SERVICE_STATUS_PROCESS status = service.status();
+  const Noticeboard board(name);
+  print_state(name, status.dwCurrentState);
+  std::cout << "account: " << service.account() << "\nconfig: " << core::to_utf8(service.config())
+            << '\n';
+
+  std::optional<std::string> pools;
+  if (status.dwCurrentState == SERVICE_RUNNING || status.dwCurrentState == SERVICE_PAUSED) {
+    pools = pool_table_of(service, program);
+    std::cout << "process: " << status.dwProcessId << '\n'
+              << whereabouts(board.listeners(), board.log_file())
+              << pools.value_or("pools: not shown, since no listener answers this user\n");
+  }
+  if (const std::string error = board.error(); !pools && !error.empty()) {
+    std::cout << "last error: " << error << '\n';
+  }
+}
+
+std::string command_for(const Program& program, const std::string& verb, const std::string& name) {
+  return program.name + ' ' + verb + (name == program.name ? "" : " --name \"" + name + '"');
+}
+
+}  // namespace tidepool::service

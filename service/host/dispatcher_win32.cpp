@@ -1,0 +1,84 @@
+#include "service/host/dispatcher_win32.h"
+
+#include <windows.h>
+
+#include <cstdlib>
+#include <exception>
+
+#include "core/os/event.h"
+#include "service/host/data_folder_win32.h"
+#include "service/host/service_session_win32.h"
+#include "service/host/wide_win32.h"
+
+namespace tidepool::service {
+namespace {
+
+using namespace std::chrono_literals;
+
+// Soon after boot, an address in the config may still be on its way. Later it is just wrong.
+core::Duration bind_patience() {
+  return std::chrono::milliseconds(GetTickCount64()) < 3min ? 60s : 1s;
+}
+
+struct Launch {
+  const Program& program;
+  const ServeOptions options;
+  SERVICE_STATUS_HANDLE status_handle = nullptr;
+  os::Event finished;
+  ServiceSession session{
+      options.name, [this](SERVICE_STATUS status) { SetServiceStatus(status_handle, &status); },
+      [this](EventId id, const std::string& text) { report_event(options.name, id, text); }};
+};
+
+// ServiceMain is given no context. Never freed, since a control can come until the process ends.
+Launch* launch = nullptr;
+
+DWORD WINAPI handle_control(DWORD code, DWORD /*event*/, void* /*data*/, void* /*context*/) {
+  return launch->session.control(code);
+}
+
+void WINAPI service_main(DWORD /*argc*/, wchar_t** /*argv*/) {
+  launch->status_handle =
+      RegisterServiceCtrlHandlerExW(widen(launch->options.name).c_str(), &handle_control, nullptr);
+  launch->session.run([](Controls& controls, HostEvents& events) {
+    serve(launch->program, launch->options, controls, events);
+  });
+  launch->finished.set();
+}
+
+// Ending without a STOPPED report is what makes the service manager restart the service.
+[[noreturn]] void report_crash() {
+  std::string cause = "an internal error";
+  try {
+    if (const auto thrown = std::current_exception()) std::rethrow_exception(thrown);
+  } catch (const std::exception& error) {
+    cause = error.what();
+  } catch (...) {
+    cause = "an unknown exception";
+  }
+  report_event(launch->options.name, EventId::failed, launch->options.name + " failed: " + cause);
+  std::abort();
+}
+
+}  // namespace
+
+void run_as_service(const Program& program, const std::string& name,
+                    const std::filesystem::path& config) {
+  launch = new Launch{program,
+                      {.name = name,
+                       .config = config,
+                       .bind_patience = bind_patience(),
+                       .fallback_log = DataFolder::of(name).log()}};
+  std::set_terminate(&report_crash);
+
+  std::wstring wide_name = widen(name);
+  const SERVICE_TABLE_ENTRYW table[] = {{wide_name.data(), &service_main}, {}};
+  if (!StartServiceCtrlDispatcherW(table)) {
+    if (GetLastError() != ERROR_FAILED_SERVICE_CONTROLLER_CONNECT) fail("cannot run as a service");
+    throw UsageError("only the service manager can use this command; try start or run");
+  }
+  // The dispatcher returns on STOPPED, while the server is still being taken down.
+  launch->finished.wait_until(core::Clock::now() + 5s);
+}
+
+}  // namespace tidepool::service

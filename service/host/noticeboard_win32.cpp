@@ -1,0 +1,76 @@
+#include "service/host/noticeboard_win32.h"
+
+#include <algorithm>
+#include <sstream>
+
+#include "core/log.h"
+#include "service/host/security_win32.h"
+
+namespace tidepool::service {
+namespace {
+
+template <typename Write>
+void post(const Write& write) {
+  try {
+    write();
+  } catch (const std::exception& error) {
+    static log::Throttle throttle;
+    throttle.warn("the start, reload and status commands will lack detail: ", error.what());
+  }
+}
+
+}  // namespace
+
+void Noticeboard::create(const std::string& service_sid) const {
+  const Descriptor descriptor("D:P(A;;KA;;;SY)(A;;KA;;;BA)(A;;KR;;;BU)(A;;KRKW;;;" + service_sid +
+                              ")");
+  SECURITY_ATTRIBUTES security{sizeof security, descriptor.get(), FALSE};
+  key_.create(&security);
+}
+
+void Noticeboard::post_serving(const std::vector<net::Listening>& listeners,
+                               const std::filesystem::path& log_file) const {
+  std::string lines;
+  for (const auto& [protocol, endpoint] : listeners) {
+    lines +=
+        core::concat(name_of(protocol), ' ', endpoint.address.text(), ' ', endpoint.port, '\n');
+  }
+  post([&] {
+    key_.set_text(L"Listening", lines);
+    key_.set_text(L"Log", core::to_utf8(log_file));
+  });
+}
+
+void Noticeboard::post_error(const std::string& error) const {
+  post([&] { key_.set_text(L"Error", error); });
+}
+
+// The count goes last, because a waiting `reload` reads the error once it changes.
+void Noticeboard::post_reload(const std::string& error) const {
+  post_error(error);
+  post([&] { key_.set_number(L"Reloads", reloads() + 1); });
+}
+
+std::vector<net::Listening> Noticeboard::listeners() const {
+  std::vector<net::Listening> listeners;
+  std::istringstream lines(key_.text(L"Listening"));
+  std::string name, host;
+  for (std::uint16_t port = 0; lines >> name >> host >> port;) {
+    const auto known = std::ranges::find(net::kProtocolNames, name);
+    const auto address = net::IpAddress::parse(host);
+    if (known == net::kProtocolNames.end() || !address) continue;
+    listeners.push_back(
+        {static_cast<net::Protocol>(known - net::kProtocolNames.begin()), {*address, port}});
+  }
+  return listeners;
+}
+
+std::filesystem::path Noticeboard::log_file() const {
+  return core::path_from_utf8(key_.text(L"Log"));
+}
+
+std::string Noticeboard::error() const { return key_.text(L"Error"); }
+
+std::uint32_t Noticeboard::reloads() const { return key_.number(L"Reloads"); }
+
+}  // namespace tidepool::service

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <windows.h>
+
+#include <filesystem>
+#include <string>
+
+#include "service/host/system_win32.h"
+
+// Windows access control, with SIDs and descriptors written as text.
+namespace tidepool::service {
+
+inline constexpr const char* kSystemSid = "S-1-5-18";
+inline constexpr const char* kAdministratorsSid = "S-1-5-32-544";
+
+class Descriptor {
+ public:
+  explicit Descriptor(const std::string& sddl);
+
+  PSECURITY_DESCRIPTOR get() const { return descriptor_.get(); }
+  PSID owner() const;
+  PACL dacl() const;
+  bool is_protected() const;  // From the parent's inheritable entries.
+
+ private:
+  Local<void> descriptor_;
+};
+
+// The SID of NT SERVICE\<name>, which is in the service's token whatever account it runs as.
+std::string service_sid(const std::string& name);
+
+std::string current_user_sid();
+
+// Lets an administrator take over files that shut administrators out. Does nothing for others.
+void enable_takeover_privileges();
+
+// Of the file itself, and not of what it may link to.
+struct Ownership {
+  std::string owner;
+  bool is_protected = false;
+  bool is_link = false;  // A junction, a symbolic link or a file with a second name.
+};
+Ownership ownership_of(const std::filesystem::path& path);
+
+// Replaces the owner and the DACL. What inherits from `path` follows.
+void set_security(const std::filesystem::path& path, const std::string& sddl);
+
+// Adds to the DACL. `inheritance` holds ACE flags such as OBJECT_INHERIT_ACE.
+void grant(const std::filesystem::path& path, const std::string& sid, DWORD rights,
+           DWORD inheritance);
+
+}  // namespace tidepool::service

@@ -1,0 +1,83 @@
+#include "service/host/service_session_win32.h"
+
+#include <utility>
+
+#include "config/config.h"
+#include "service/host/banner.h"
+
+namespace tidepool::service {
+
+ServiceSession::ServiceSession(std::string name, StatusReporter::Send send_status,
+                               LogEvent log_event)
+    : name_(std::move(name)),
+      log_event_(std::move(log_event)),
+      noticeboard_(name_),
+      status_(std::move(send_status)) {}
+
+void ServiceSession::run(const std::function<void(Controls&, HostEvents&)>& serve) {
+  noticeboard_.post_error("");
+  status_.starting();
+  try {
+    serve(controls_, *this);
+  } catch (const config::Error& error) {
+    give_up(error, kBadInput);
+  } catch (const std::exception& error) {
+    give_up(error, kFailure);
+  }
+}
+
+// STOPPED goes last: the process may be ended as soon as it is sent.
+void ServiceSession::give_up(const std::exception& error, int exit_code) {
+  noticeboard_.post_error(error.what());
+  log_event_(EventId::failed, name_ + " failed: " + error.what());
+  status_.stopped(exit_code);
+}
+
+DWORD ServiceSession::control(DWORD code) {
+  switch (code) {
+    case SERVICE_CONTROL_STOP:
+    case SERVICE_CONTROL_PRESHUTDOWN:
+    case SERVICE_CONTROL_SHUTDOWN:
+      status_.stopping({});
+      controls_.stop();
+      return NO_ERROR;
+    case SERVICE_CONTROL_PAUSE:
+    case SERVICE_CONTROL_CONTINUE:
+      status_.pausing(code == SERVICE_CONTROL_PAUSE);
+      controls_.set_paused(code == SERVICE_CONTROL_PAUSE);
+      return NO_ERROR;
+    case SERVICE_CONTROL_PARAMCHANGE:
+      controls_.reload();
+      return NO_ERROR;
+    case SERVICE_CONTROL_INTERROGATE:
+      return NO_ERROR;
+    default:  // Among them 128 to 255, which any user may send.
+      return ERROR_CALL_NOT_IMPLEMENTED;
+  }
+}
+
+void ServiceSession::starting() { status_.starting(); }
+
+void ServiceSession::started(const std::vector<Listening>& listeners,
+                             const std::filesystem::path& log_file) {
+  noticeboard_.post_serving(listeners, log_file);
+  log_event_(EventId::started, name_ + " started.\n" + whereabouts(listeners, log_file));
+  status_.started();
+}
+
+void ServiceSession::paused(bool paused) { status_.paused(paused); }
+
+void ServiceSession::reloaded(const std::string& error) {
+  if (!error.empty())
+    log_event_(EventId::reload_failed, name_ + " kept its old settings: " + error);
+  noticeboard_.post_reload(error);
+}
+
+void ServiceSession::stopping(core::Duration remaining) { status_.stopping(remaining); }
+
+void ServiceSession::stopped() {
+  log_event_(EventId::stopped, name_ + " stopped.");
+  status_.stopped(kSuccess);
+}
+
+}  // namespace tidepool::service

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <windows.h>
+
+#include <functional>
+#include <string>
+
+#include "service/host/event_log_win32.h"
+#include "service/host/noticeboard_win32.h"
+#include "service/host/status_reporter_win32.h"
+#include "service/runtime/runtime.h"
+
+namespace tidepool::service {
+
+// One run of the server as a service. It passes the service manager's controls in, and the server's
+// events out to the service manager, the Event Log and the noticeboard.
+class ServiceSession final : public HostEvents {
+ public:
+  using LogEvent = std::function<void(EventId, const std::string& text)>;
+
+  ServiceSession(std::string name, StatusReporter::Send send_status, LogEvent log_event);
+
+  // Calls `serve` and sees that STOPPED is reported, however it ends.
+  void run(const std::function<void(Controls&, HostEvents&)>& serve);
+
+  // On the dispatcher's thread. Only signals, and returns what a HandlerEx must.
+  DWORD control(DWORD code);
+
+  void starting() override;
+  void started(const std::vector<Listening>& listeners,
+               const std::filesystem::path& log_file) override;
+  void paused(bool paused) override;
+  void reloaded(const std::string& error) override;
+  void stopping(core::Duration remaining) override;
+  void stopped() override;
+
+ private:
+  void give_up(const std::exception& error, int exit_code);
+
+  const std::string name_;
+  const LogEvent log_event_;
+  const Noticeboard noticeboard_;
+  StatusReporter status_;
+  Controls controls_;
+};
+
+}  // namespace tidepool::service

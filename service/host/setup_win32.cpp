@@ -1,0 +1,175 @@
+#include "service/host/setup_win32.h"
+
+#include <fstream>
+#include <iostream>
+#include <stdexcept>
+
+#include "config/config.h"
+#include "config/shipped.h"
+#include "core/time.h"
+#include "service/host/control_win32.h"
+#include "service/host/data_folder_win32.h"
+#include "service/host/event_log_win32.h"
+#include "service/host/firewall_win32.h"
+#include "service/host/installed_service_win32.h"
+#include "service/host/noticeboard_win32.h"
+
+namespace tidepool::service {
+namespace {
+
+namespace fs = std::filesystem;
+using namespace std::chrono_literals;
+
+constexpr DWORD kRead = FILE_GENERIC_READ | FILE_GENERIC_EXECUTE;
+constexpr DWORD kModify = kRead | FILE_GENERIC_WRITE | DELETE;
+constexpr DWORD kItsFiles = OBJECT_INHERIT_ACE | NO_PROPAGATE_INHERIT_ACE;
+constexpr DWORD kItsTree = OBJECT_INHERIT_ACE | CONTAINER_INHERIT_ACE;
+
+void write_file(const fs::path& path, std::string_view text) {
+  fs::create_directories(path.parent_path());
+  std::ofstream file(path);
+  if (!(file << text).flush()) fail("cannot write " + core::to_utf8(path));
+}
+
+bool is_inside(const fs::path& path, const fs::path& folder) {
+  const auto folded = [](const fs::path& p) { return core::to_lower(core::to_utf8(p / "")); };
+  return folded(path).starts_with(folded(folder));
+}
+
+void write_starter_files(const fs::path& config, const DataFolder& data, const Program& program) {
+  const bool fresh = !fs::exists(config);
+  if (fresh) write_file(config, config::default_config_text());
+  if (fresh || is_inside(config, data.root)) {
+    write_file(config.parent_path() / "tidepool.schema.json", config::schema_text());
+  }
+  if (program.runs_jobs && fs::is_empty(data.jobs())) {
+    write_file(data.jobs() / "word-count.ps1", config::sample_job_text());
+  }
+}
+
+// Folders of the administrator's choosing keep their permissions, and gain only the service's.
+void grant_outside_access(const fs::path& config, const DataFolder& data, const Program& program,
+                          const std::string& sid) {
+  const fs::path folder = config.parent_path();
+  if (!is_inside(folder, data.root)) {
+    grant(folder, sid, kRead, kItsFiles);  // An editor may replace the file.
+    grant(config, sid, kRead, 0);
+    if (fs::is_directory(folder / "jobs")) grant(folder / "jobs", sid, kRead, kItsTree);
+  }
+
+  config::Settings settings = config::defaults(folder);
+  try {
+    settings = config::load(config, program.verb_names());
+  } catch (const config::Error& error) {
+    std::cerr << "warning: the service will not start until this is put right: " << error.what()
+              << '\n';
+  }
+  const fs::path logs = settings.log.path.parent_path();
+  if (is_inside(logs, data.logs())) return;
+  try {
+    fs::create_directories(logs);
+    grant(logs, sid, kModify, kItsFiles);
+  } catch (const std::exception& error) {
+    std::cerr << "warning: the service may not be able to write its log: " << error.what() << '\n';
+  }
+}
+
+void set_up(const InstalledService& service, const Program& program) {
+  const std::string& name = service.launch().name;
+  const std::string sid = service_sid(name);
+  service.configure();
+
+  const DataFolder data = DataFolder::of(name);
+  Permissions permissions;
+  enable_takeover_privileges();
+  data.secure(sid, permissions);
+  write_starter_files(service.config(), data, program);
+  grant_outside_access(service.config(), data, program, sid);
+  if (!is_in_program_files(service.launch().program))
+    grant(service.launch().program, sid, kRead, 0);
+
+  Noticeboard(name).create(sid);
+  register_event_source(name);
+}
+
+void wait_for_deletion(const std::string& name) {
+  for (const auto deadline = core::Clock::now() + 10s; InstalledService::exists(name); Sleep(50)) {
+    if (core::Clock::now() < deadline) continue;
+    throw std::runtime_error("the service " + name +
+                             " will go once other programs let go of it; close the Services window "
+                             "and Event Viewer");
+  }
+}
+
+}  // namespace
+
+void install(const ServiceCommand& command, const Program& program) {
+  InstalledService::require_elevation();
+  if (InstalledService::exists(command.name)) {
+    throw std::runtime_error("a service named " + command.name +
+                             " is already installed; uninstall it first, or choose another --name");
+  }
+  if (command.config && (!command.config->has_filename() || fs::is_directory(*command.config))) {
+    throw UsageError(core::to_utf8(*command.config) + " is a folder; name a file in it");
+  }
+  const Account account =
+      command.account ? Account::named(*command.account) : Account::virtual_for(command.name);
+  std::optional<std::string> password;
+  if (command.password_from_input) password = read_password();
+  account.allow_service_logon();
+
+  const auto service =
+      InstalledService::create({own_executable(), command.name, command.config}, account, password);
+  try {
+    set_up(service, program);
+  } catch (...) {
+    service.mark_for_deletion();
+    throw;
+  }
+
+  std::cout << command.name << ": installed\naccount: " << account.name
+            << "\nconfig: " << core::to_utf8(service.config()) << '\n';
+  if (!is_in_program_files(own_executable())) {
+    std::cout << "note: the service runs " << core::to_utf8(own_executable())
+              << "; keep it there, where only administrators should be able to change it\n";
+  }
+  std::cout << "next: " << command_for(program, "start", command.name) << '\n';
+}
+
+void uninstall(const std::string& name) {
+  fs::path config;
+  {
+    const InstalledService service(name, SERVICE_STOP | DELETE);
+    config = service.config();
+    stop_and_wait(service);
+    clean_up(name);
+    service.mark_for_deletion();
+  }
+  wait_for_deletion(name);
+  std::cout << name << ": uninstalled; its logs and " << core::to_utf8(config) << " are kept\n";
+}
+
+// Setting restart actions takes the right to start the service.
+void set_up(const std::string& name, const Program& program) {
+  set_up(InstalledService(name, SERVICE_CHANGE_CONFIG | SERVICE_START), program);
+}
+
+void clean_up(const std::string& name) {
+  FirewallRule(name).remove();
+  remove_event_source(name);
+}
+
+void set_firewall(const std::string& name, bool on) {
+  const InstalledService service(name, SERVICE_CHANGE_CONFIG);  // For its advice on elevation.
+  const FirewallRule rule(service.launch().name);
+  if (on) {
+    rule.add(service.launch().program);
+    std::cout << name << ": firewall rule added; other machines can reach listeners whose "
+              << "address is not localhost\n";
+  } else {
+    rule.remove();
+    std::cout << name << ": firewall rule removed\n";
+  }
+}
+
+}  // namespace tidepool::service

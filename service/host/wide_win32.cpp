@@ -1,0 +1,22 @@
+#include "service/host/wide_win32.h"
+
+#include <windows.h>
+
+namespace tidepool::service {
+
+std::wstring widen(std::string_view text) {
+  const auto size = static_cast<int>(text.size());
+  std::wstring wide(text.size(), L'\0');
+  wide.resize(MultiByteToWideChar(CP_UTF8, 0, text.data(), size, wide.data(), size));
+  return wide;
+}
+
+std::string narrow(std::wstring_view text) {
+  const auto size = static_cast<int>(text.size());
+  std::string utf8(text.size() * 3, '\0');
+  utf8.resize(
+      WideCharToMultiByte(CP_UTF8, 0, text.data(), size, utf8.data(), size * 3, nullptr, nullptr));
+  return utf8;
+}
+
+}  // namespace tidepool::service

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace tidepool::service {
+
+// Between the program's UTF-8 and the system's UTF-16.
+std::wstring widen(std::string_view text);
+std::string narrow(std::wstring_view text);
+
+}  // namespace tidepool::service
