@@ -22,8 +22,9 @@ class IdleShrinker {
     peaks_[slot_] = now.busy;
     slot_end_ = now.time + std::chrono::milliseconds(500);
 
-    const std::size_t keep = std::max({peak + peak / 4, now.workers / 2, now.min_workers});
-    if (keep >= now.workers) return std::nullopt;
+    const std::size_t keep = std::max({peak + peak / 8, now.workers / 2, now.min_workers});
+    const std::size_t not_worth_a_change = keep == now.min_workers ? 0 : keep / 6 + 1;
+    if (keep + not_worth_a_change >= now.workers) return std::nullopt;
     return Decision{keep, Reason::idle};
   }
 

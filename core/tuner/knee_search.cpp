@@ -10,12 +10,12 @@ using namespace std::chrono_literals;
 constexpr std::size_t kFewestWorthTesting = 4;
 constexpr double kSwollenRun = 1.8;
 constexpr double kSwollenResidence = 3;  // Looser: it is overstated while the pool grows.
-constexpr double kPileUp = 6;  // Workers for each one that seems to be needed.
+constexpr double kPileUp = 6;            // Workers for each one that seems to be needed.
 constexpr double kFirstStep = 1.5;
 constexpr double kProbeStep = 1.2;
 constexpr double kConfirmingStep = 1.35;
 constexpr double kHeadroom = 1.15;
-constexpr double kSameThroughput = 0.85;
+constexpr double kSameThroughput = 0.7;  // Loose: the rate to keep was measured in a hurry.
 constexpr Duration kFirstProbe = 1s;
 constexpr Duration kRarestProbe = 16s;
 
@@ -120,6 +120,12 @@ bool KneeSearch::cut_has_failed(const History& history) const {
   return piled_up_ && recent.completed < 0.4 * base_.rate * seconds;
 }
 
+// Waiting in line adds the same to every run time, which hides how much the work itself varies.
+double KneeSearch::noise(const Activity& span) const {
+  const double swelling = usual_run_ > 0 ? span.mean_run() / usual_run_ : 1;
+  return std::max(span.variability(), std::min(span.variability() * swelling * swelling, 1.0));
+}
+
 std::optional<KneeSearch::Level> KneeSearch::measure(const Snapshot& now) {
   if (!settled_) {
     if (now.busy <= now.workers) settling_completions_ += now.activity.completed;
@@ -134,8 +140,7 @@ std::optional<KneeSearch::Level> KneeSearch::measure(const Snapshot& now) {
   const Activity& span = measured_;
   const bool hurried = !knee_known_ && phase_ != Phase::trying_fewer;
   const bool big_steps = phase_ != Phase::trying_fewer && now.workers <= 4;
-  const double wanted =
-      std::clamp((hurried || big_steps ? 150 : 500) * span.variability(), 12.0, 1000.0);
+  const double wanted = std::clamp((hurried || big_steps ? 150 : 500) * noise(span), 12.0, 1000.0);
   const bool overdue = hurried && span.seconds > std::max(1.0, 4 * span.mean_run());
   if (span.completed < (overdue ? 12 : wanted)) return std::nullopt;
   const double cycles = hurried ? 0 : std::min(4 * span.mean_run(), 8 * usual_run_);
@@ -149,7 +154,7 @@ std::optional<KneeSearch::Level> KneeSearch::measure(const Snapshot& now) {
   // Failing faster is no gain, unless failing is all that these tasks do.
   const double useful = span.succeeded > 0 ? span.succeeded / span.completed : 1;
   const Level level{now.workers, span.mean_busy(), useful * span.mean_busy() / per_task,
-                    span.mean_run()};
+                    span.mean_run(), span.variability()};
   measured_ = {};
   return level;
 }
@@ -161,7 +166,8 @@ std::optional<Decision> KneeSearch::after_baseline(const Snapshot& now, const Le
       return std::nullopt;
     }
     if (!held_) held_ = level;
-    if (differ(level.residence(), held_->residence())) {
+    if (differ(level.residence(), held_->residence()) ||
+        differ(1 + level.variability, 1 + held_->variability)) {
       held_.reset();
     } else if (now.time < next_probe_) {
       return std::nullopt;
@@ -190,6 +196,7 @@ std::optional<Decision> KneeSearch::after_more(const Snapshot& now, const Level&
     return std::nullopt;
   }
   if (!held_) return try_fewer(now, base_);
+  if (level.rate > 1.15 * base_.rate) probe_interval_ = {};  // Too close to call.
   hold(now);
   if (confirming_ && level.rate > 1.08 * base_.rate) return Decision{first_probe_, Reason::knee};
   return Decision{base_.workers, Reason::no_gain};

@@ -31,6 +31,7 @@ class KneeSearch {
     double busy = 0;
     double rate = 0;      // Useful completions per second.
     double mean_run = 0;  // Of the tasks that completed.
+    double variability = 0;
 
     double residence() const { return busy / rate; }
   };
@@ -40,6 +41,7 @@ class KneeSearch {
   bool run_times_swollen(const Snapshot& now, const History& history) const;
   std::optional<Decision> cut_short_a_pile_up(const Snapshot& now, const History& history);
   bool cut_has_failed(const History& history) const;
+  double noise(const Activity& span) const;
   std::optional<Level> measure(const Snapshot& now);
 
   std::optional<Decision> after_baseline(const Snapshot& now, const Level& level);

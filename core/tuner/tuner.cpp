@@ -99,7 +99,7 @@ std::size_t Tuner::next_batch(const Snapshot& now, double run) const {
   // Completions that stop short may mean a frozen downstream.
   const Activity recent = episode_.history.last_completions(8);
   const double missed = episode_.history.seconds_without_completion() * recent.completed;
-  return established() && missed > 4 * recent.seconds ? 0 : now.workers;
+  return established() && missed > 8 * recent.seconds ? 0 : now.workers;
 }
 
 // A margin over what the arrivals need, so that a backlog that is already draining earns no more.

@@ -1,0 +1,347 @@
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/text.h"
+#include "tests/core/simulated_pool.h"
+
+// The real policy against loads whose best size is known.
+namespace tidepool::core::simulation {
+namespace {
+
+// Real tasks of one kind differ a little in length.
+double about(double seconds, Random& random) { return seconds * (0.97 + 0.06 * random.uniform()); }
+
+auto computing(double seconds) {
+  return [=](Random& random) { return Work{.cpu = about(seconds, random)}; };
+}
+
+auto sleeping(double seconds) {
+  return [=](Random& random) { return Work{10e-6, about(seconds, random)}; };
+}
+
+auto calling_downstream(double seconds) {
+  return [=](Random& random) { return Work{10e-6, about(seconds, random), true}; };
+}
+
+const Load kStep{.work = sleeping(0.02), .rate = 2000};
+const Load kCpu{.work = computing(0.001), .clients = 256};
+const Load kLock{.work = calling_downstream(0.005), .clients = 256};
+
+// Half compute for 1 ms and half sleep for 20 ms: 2 cores finish 4000 a second with 44 workers.
+const Load kMixed{.work =
+                      [](Random& random) {
+                        return random.uniform() < 0.5 ? computing(0.001)(random)
+                                                      : sleeping(0.02)(random);
+                      },
+                  .clients = 256};
+
+// Shows the pool's resizes if a test fails while it is in scope.
+struct Pool : SimulatedPool {
+  using SimulatedPool::SimulatedPool;
+
+  Report run(const Load& load, double seconds) {
+    set_load(load);
+    return run(seconds);
+  }
+  using SimulatedPool::run;
+
+  ~Pool() {
+    if (failures() > failures_before) ADD_FAILURE() << story().substr(0, 1500);
+  }
+
+  static int failures() {
+    return testing::UnitTest::GetInstance()->current_test_info()->result()->total_part_count();
+  }
+  int failures_before = failures();
+};
+
+// Each test runs with several seeds, and with CPU time that is exact or moves as on Windows.
+class Tuning : public testing::TestWithParam<std::tuple<int, bool>> {
+ protected:
+  static Pool pool_on(Machine machine = {}, const PoolOptions& options = {}) {
+    machine.cpu_time_step = std::get<1>(GetParam()) ? 0.015625 : 0;
+    return {machine, static_cast<unsigned>(std::get<0>(GetParam())), options};
+  }
+};
+
+INSTANTIATE_TEST_SUITE_P(Seeds, Tuning, testing::Combine(testing::Range(1, 4), testing::Bool()));
+
+TEST_P(Tuning, MeetsABlockingStepAtOnceWithTwiceTheWorkersAtMost) {
+  Pool pool = pool_on();
+  const Report start = pool.run(kStep, 0.5);
+  const Report rest = pool.run(10);
+  EXPECT_LT(start.wait_p99, 0.07);
+  EXPECT_LT(rest.wait_p99, 0.003);
+  EXPECT_LE(std::max(start.peak_workers, rest.peak_workers), 80U);
+  EXPECT_LE(rest.resizes, 6U);
+}
+
+TEST_P(Tuning, SizesForBlockingTasksOfAnyLength) {
+  for (const double length : {0.001, 0.01, 0.1, 1.0, 10.0}) {
+    for (const double needed : {10, 100}) {
+      if (needed / length > 20'000) continue;
+      SCOPED_TRACE(concat(needed, " workers' worth of ", length, " s"));
+      Pool pool = pool_on();
+      const Report start =
+          pool.run({.work = sleeping(length), .rate = needed / length}, 1 + length);
+      const Report rest = pool.run(3 + 20 * length);
+      EXPECT_LE(rest.wait_p99, 0.005 + length / 4);
+      EXPECT_LE(start.peak_workers, 2 * needed + 10);
+      EXPECT_LE(rest.mean_workers, 2 * needed + 2);
+    }
+  }
+}
+
+TEST_P(Tuning, GivesEveryBlockedClientAWorker) {
+  for (const double length : {0.02, 0.2, 2.0}) {
+    SCOPED_TRACE(length);
+    Pool pool = pool_on();
+    pool.run({.work = sleeping(length), .clients = 300}, 1);
+    const Report rest = pool.run(20 * length);
+    EXPECT_GE(rest.throughput, 0.95 * 300 / length);
+    EXPECT_LE(rest.peak_workers, 375U);
+  }
+}
+
+TEST_P(Tuning, SizesForBlockingTasksOfVeryVariedLength) {
+  Pool pool = pool_on();
+  const auto varied = [](Random& random) { return Work{10e-6, random.exponential(0.05)}; };
+  pool.run({.work = varied, .rate = 1000}, 2);
+  const Report rest = pool.run(20);
+  EXPECT_LT(rest.wait_p99, 0.015);
+  EXPECT_LE(rest.peak_workers, 110U);
+}
+
+TEST_P(Tuning, ServesClientsWhoseTasksAreLongAndVaried) {
+  for (const double length : {0.1, 2.0}) {
+    SCOPED_TRACE(length);
+    Pool pool = pool_on();
+    const auto varied = [=](Random& random) { return Work{10e-6, random.exponential(length)}; };
+    pool.run({.work = varied, .clients = 300}, 2 + 10 * length);
+    EXPECT_GE(pool.run(20 * length).throughput, 0.95 * 300 / length);
+  }
+}
+
+TEST_P(Tuning, FollowsTasksThatTurnSlower) {
+  for (const double length : {0.06, 0.5}) {
+    SCOPED_TRACE(length);
+    Pool pool = pool_on();
+    pool.run({.work = sleeping(0.02), .rate = 500}, 3);
+    pool.run({.work = sleeping(length), .rate = 500}, 1 + 10 * length);
+    EXPECT_LE(pool.run(10).wait_p99, length / 4);
+  }
+}
+
+TEST_P(Tuning, StopsAtTheCores) {
+  for (const double cores : {1, 2, 16, 64}) {
+    for (const double length : {0.001, 0.03, 1.0, 10.0}) {
+      if (cores / length > 20'000) continue;
+      SCOPED_TRACE(concat(cores, " cores, ", length, " s"));
+      Pool pool = pool_on({.cores = cores});
+      const Report start = pool.run({.work = computing(length), .clients = 256}, 2 + 8 * length);
+      const Report rest = pool.run(2 + 40 * length);
+      EXPECT_GE(rest.throughput, 0.95 * cores / length);
+      EXPECT_LE(rest.peak_workers, cores + 2);
+      EXPECT_LE(start.peak_workers, std::max(16.0, 2 * cores));
+      EXPECT_LE(rest.resizes, 2U);
+    }
+  }
+}
+
+TEST_P(Tuning, StopsAtAQuota) {
+  for (const double quota : {0.5, 2.0}) {
+    Pool pool = pool_on({.cores = 16, .quota = quota});
+    const Report start = pool.run(kCpu, 3);
+    const Report rest = pool.run(10);
+    EXPECT_GE(rest.throughput, 0.95 * quota * 1000);
+    EXPECT_LE(rest.peak_workers, quota + 2);
+    EXPECT_LE(start.peak_workers, 16U);
+  }
+}
+
+TEST_P(Tuning, DoesNotFightABusyNeighbour) {
+  for (const double neighbours : {1, 2, 8}) {
+    SCOPED_TRACE(neighbours);
+    Pool pool = pool_on({.neighbours = neighbours});
+    const Report start = pool.run(kCpu, 3);
+    const Report rest = pool.run(10);
+    EXPECT_LE(rest.peak_workers, 4U);
+    EXPECT_LE(start.peak_workers, 16U);
+  }
+}
+
+TEST_P(Tuning, GrowsForBlockingTasksBesideABusyNeighbour) {
+  Pool pool = pool_on({.neighbours = 4});
+  pool.run(kStep, 1);
+  EXPECT_LT(pool.run(5).wait_p99, 0.003);
+}
+
+TEST_P(Tuning, MakesUpForOneParkedWorker) {
+  Pool pool = pool_on();
+  pool.submit({.blocked = 1000});
+  pool.run(kCpu, 3);
+  const Report rest = pool.run(20);
+  EXPECT_GE(rest.throughput, 1900);
+  EXPECT_LE(rest.peak_workers, 5U);
+}
+
+TEST_P(Tuning, FillsTheCpuWithAMixedLoad) {
+  Pool pool = pool_on();
+  pool.run(kMixed, 1);
+  const Report rest = pool.run(20);
+  EXPECT_GE(rest.throughput, 0.96 * 4000);
+  EXPECT_LE(rest.peak_workers, 100U);
+}
+
+TEST_P(Tuning, BacksAwayFromALock) {
+  Pool pool = pool_on();
+  const Report start = pool.run(kLock, 3);
+  const Report rest = pool.run(60);
+  EXPECT_LE(start.peak_workers, 64U);
+  EXPECT_LE(rest.peak_workers, 8U);
+  EXPECT_GE(rest.throughput, 0.98 * 200);
+  EXPECT_LE(rest.resizes, 14U);
+}
+
+TEST_P(Tuning, SettlesNearTheSlotsOfADownstream) {
+  for (const std::size_t slots : {1, 4, 16, 64}) {
+    for (const double length : {0.005, 0.05, 1.0}) {
+      SCOPED_TRACE(concat(slots, " slots, ", length, " s"));
+      Pool pool = pool_on();
+      const double first_cycle = length * 512 / static_cast<double>(slots);
+      pool.run({.work = calling_downstream(length), .clients = 600, .slots = slots},
+               3 + 100 * length + 2 * first_cycle);
+      const Report rest = pool.run(5 + 200 * length);
+      EXPECT_GE(rest.throughput, 0.95 * static_cast<double>(slots) / length);
+      EXPECT_LE(rest.mean_workers, std::max(1.5 * static_cast<double>(slots), 3.5));
+    }
+  }
+}
+
+TEST_P(Tuning, SettlesNearTheSlotsWhenCallsVaryInLength) {
+  Pool pool = pool_on();
+  const auto varied = [](Random& random) { return Work{10e-6, random.exponential(0.02), true}; };
+  pool.run({.work = varied, .clients = 600, .slots = 16}, 15);
+  const Report rest = pool.run(60);
+  EXPECT_GE(rest.throughput, 0.95 * 800);
+  EXPECT_LE(rest.mean_workers, 24);
+}
+
+TEST_P(Tuning, FollowsADownstreamThatGainsSlots) {
+  Pool pool = pool_on();
+  Load load{.work = calling_downstream(0.02), .clients = 600, .slots = 8};
+  pool.run(load, 30);
+  load.slots = 40;
+  pool.run(load, 25);
+  const Report rest = pool.run(10);
+  EXPECT_GE(rest.throughput, 0.95 * 2000);
+  EXPECT_LE(rest.mean_workers, 60);
+}
+
+TEST_P(Tuning, RidesOutADownstreamThatFreezes) {
+  Pool pool = pool_on();
+  Load load{.work = calling_downstream(0.02), .clients = 600, .slots = 16};
+  pool.run(load, 10);
+  load.slots = 0;
+  const std::size_t before = pool.workers();
+  EXPECT_LE(pool.run(load, 5).peak_workers, 100U);
+  EXPECT_GT(pool.workers(), before);
+
+  load.slots = 16;
+  EXPECT_GE(pool.run(load, 5).throughput, 0.95 * 800);
+  const Report rest = pool.run(10);
+  EXPECT_GE(rest.throughput, 0.95 * 800);
+  EXPECT_LE(rest.mean_workers, 24);
+}
+
+TEST_P(Tuning, DoesNotMistakeFailingFasterForAGain) {
+  Pool pool = pool_on();
+  pool.run({.work = calling_downstream(0.02), .clients = 600, .slots = 8, .gives_up_after = 0.1},
+           10);
+  const Report rest = pool.run(20);
+  EXPECT_GE(rest.throughput, 0.95 * 400);
+  EXPECT_LE(rest.mean_workers, 12);
+}
+
+TEST_P(Tuning, RecoversFromADownstreamThatFailsAfterADelay) {
+  Pool pool = pool_on();
+  Load load{.work = calling_downstream(0.02), .clients = 600, .slots = 16, .gives_up_after = 1};
+  pool.run(load, 10);
+  load.slots = 0;
+  pool.run(load, 20);
+  load.slots = 16;
+  pool.run(load, 15);
+  const Report rest = pool.run(10);
+  EXPECT_GE(rest.throughput, 0.95 * 800);
+  EXPECT_LE(rest.mean_workers, 24);
+}
+
+TEST_P(Tuning, KeepsWorkersBetweenBursts) {
+  Pool pool = pool_on();
+  pool.run({.work = sleeping(0.1), .burst = 100, .burst_period = 1}, 3);
+  const Report rest = pool.run(20);
+  EXPECT_LT(rest.wait_p99, 0.01);
+  EXPECT_LE(rest.peak_workers, 128U);
+  EXPECT_EQ(rest.resizes, 0U);
+}
+
+TEST_P(Tuning, DoesNotGrowForBurstsOfComputing) {
+  Pool pool = pool_on();
+  const Report all = pool.run({.work = computing(0.001), .burst = 500, .burst_period = 1}, 20);
+  EXPECT_LE(all.peak_workers, 16U);
+  EXPECT_LE(all.mean_workers, 6);
+}
+
+TEST_P(Tuning, KeepsGrowingWhileNothingFinishes) {
+  Pool pool = pool_on();
+  pool.run(kCpu, 3);
+  pool.run({.work = sleeping(1000), .clients = 40}, 8);
+  EXPECT_EQ(pool.backlog(), 0U);
+}
+
+TEST_P(Tuning, StaysWithinItsBounds) {
+  Pool pool = pool_on({}, {.min_workers = 5, .max_workers = 20});
+  EXPECT_EQ(pool.run(kStep, 2).peak_workers, 20U);
+  EXPECT_EQ(pool.run({}, 20).fewest_workers, 5U);
+}
+
+TEST_P(Tuning, ReturnsToTheMinimumGradually) {
+  for (const Load& after : {Load{}, Load{.work = sleeping(0.02), .rate = 5}}) {
+    for (const Load& load : {kStep, kCpu, kLock, kMixed, Load{sleeping(0.1), 512}}) {
+      Pool pool = pool_on();
+      pool.run(load, 3);
+      const std::size_t before = pool.workers();
+      EXPECT_GE(pool.run(after, 1).fewest_workers, before / 2);
+      EXPECT_EQ(pool.run(9).fewest_workers, 2U);
+    }
+  }
+}
+
+TEST_P(Tuning, FollowsOneLoadAfterAnother) {
+  struct Expected {
+    const char* name;
+    Load load;
+    double throughput, workers;
+  };
+  const Expected all[] = {{"step", kStep, 1900, 80},
+                          {"cpu", kCpu, 1900, 4},
+                          {"lock", kLock, 190, 8},
+                          {"mixed", kMixed, 3800, 100}};
+  for (const Expected& first : all) {
+    for (const Expected& second : all) {
+      if (&first == &second) continue;
+      SCOPED_TRACE(concat(first.name, ", then ", second.name));
+      Pool pool = pool_on();
+      pool.run(first.load, 5);
+      pool.run(second.load, &first == &all[2] ? 7 : 4);
+      const Report rest = pool.run(3);
+      EXPECT_GE(rest.throughput, second.throughput);
+      EXPECT_LE(rest.mean_workers, second.workers);
+    }
+  }
+}
+
+}  // namespace
+}  // namespace tidepool::core::simulation
