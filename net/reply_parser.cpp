@@ -9,8 +9,9 @@ namespace tidepool::net {
 namespace {
 
 [[noreturn]] void reject(std::string_view line) {
-  throw std::runtime_error("\"" + core::escape_controls(line.substr(0, 60)) +
-                           "\" is not a reply of the work protocol");
+  throw std::runtime_error(
+      "\"" + core::escape_controls(line.substr(0, 60)) +
+      "\" is not a reply of the work protocol; is that the work listener's port?");
 }
 
 }  // namespace

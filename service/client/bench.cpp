@@ -7,6 +7,7 @@
 #include <stdexcept>
 
 #include "core/text.h"
+#include "net/socket_os.h"
 #include "service/client/connection.h"
 #include "service/client/reply_check.h"
 #include "service/client/request.h"
@@ -225,6 +226,7 @@ class Bench {
 
 BenchResult run_bench(const BenchOptions& options,
                       const std::function<void(const BenchResult&)>& progress) {
+  net::raise_descriptor_limit();
   Bench bench(options);
   bench.connect();
   return bench.load(progress);

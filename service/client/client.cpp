@@ -45,7 +45,9 @@ ServerAddress ServerAddress::parse(std::string_view text) {
   const bool bracketed = host.starts_with('[') && host.ends_with(']');
   server.host = bracketed ? host.substr(1, host.size() - 2) : host;
 
-  if (server.host.empty() || server.host.find_first_of(bracketed ? "[]" : "[]:/ ") != text.npos ||
+  // A bare number was meant as a port, and the resolver would take it for an address.
+  if (server.host.find_first_not_of("0123456789") == text.npos ||
+      server.host.find_first_of(bracketed ? "[]" : "[]:/ ") != text.npos ||
       core::parse_number<std::uint16_t>(server.port).value_or(0) == 0) {
     throw UsageError(core::concat('"', core::escape_controls(text),
                                   "\" is not an address: write HOST:PORT or [IPV6]:PORT, with a "

@@ -48,44 +48,62 @@ struct ServerArguments {
   }
 };
 
-// The words after the verb are taken as extras, because CLI11 would split a word such as [1,2] that
-// it collects in a list, and would refuse one such as -5.
-std::vector<std::string> words_of(const std::string& verb, const CLI::App& command) {
-  std::vector<std::string> words = {verb};
-  bool options_ended = false;
-  for (const std::string& word : command.remaining()) {
-    if (!options_ended && word == "--") {
-      options_ended = true;
-    } else if (!options_ended && word.starts_with("--")) {
-      throw UsageError("send has no option " + word +
-                       "; to send that word, put -- before the verb");
-    } else {
-      words.push_back(word);
-    }
+struct SendArguments : ServerArguments {
+  std::optional<std::string> file;
+  std::optional<double> timeout_ms;
+
+  void add_to(CLI::App& command) {
+    ServerArguments::add_to(command);
+    command
+        .add_option("--file", file, "End the request with this file's bytes; - is standard input")
+        ->type_name("FILE");
+    command.add_option("--timeout-ms", timeout_ms, "Cancel the request after this long")
+        ->check(between(1, kDayMs));
   }
-  return words;
-}
+
+  // Reads the options that stand among the words, each of which has a value, and returns the rest.
+  std::vector<std::string> take_options_from(const std::vector<std::string>& arguments) {
+    CLI::App parser;
+    add_to(parser);
+    std::vector<std::string> words, options;
+    bool options_ended = false;
+    for (auto word = arguments.begin(); word != arguments.end(); ++word) {
+      if (options_ended || !word->starts_with("--")) {
+        words.push_back(*word);
+      } else if (*word == "--") {
+        options_ended = true;
+      } else if (*word == "--help") {
+        throw CLI::CallForHelp();
+      } else if (const std::string name = word->substr(0, word->find('='));
+                 parser.get_option_no_throw(name) == nullptr) {
+        throw UsageError("send has no option " + name + "; to send that word, put -- before it");
+      } else {
+        options.push_back(*word);
+        if (*word == name && word + 1 != arguments.end()) options.push_back(*++word);
+      }
+    }
+    parser.parse(std::vector(options.rbegin(), options.rend()));
+    return words;
+  }
+};
 
 void add_send(CLI::App& app) {
-  struct Arguments : ServerArguments {
-    std::string verb;
-    std::optional<std::string> file;
-    std::optional<double> timeout_ms;
-  };
-  const auto given = std::make_shared<Arguments>();
+  const auto given = std::make_shared<SendArguments>();
   CLI::App* command = app.add_subcommand("send", "Send one request and print its reply");
-  command->allow_extras()->footer("Example: send --file input.csv RUN report");
-  command->add_option("WORDS", given->verb, "The request: a verb, then its argument")->required();
+  command->footer("Example: send --file input.csv RUN report");
   given->add_to(*command);
-  command
-      ->add_option("--file", given->file,
-                   "End the request with this file's bytes; - is standard input")
-      ->type_name("FILE");
-  command->add_option("--timeout-ms", given->timeout_ms, "Cancel the request after this long")
-      ->check(between(1, kDayMs));
+
+  // CLI11 gives words such as [1,2], -hello and ++ meanings of its own. A positional that accepts
+  // nothing makes it stop at the verb, and leave all from there on untouched.
+  command->prefix_command()->validate_positionals();
+  command->add_option("WORDS")
+      ->description("The request: a verb, then its argument")
+      ->check([](const std::string&) { return "not for CLI11"; });
+
   command->callback([given, command] {
-    SendOptions options{ServerAddress::parse(given->to), read_token(given->token_file),
-                        words_of(given->verb, *command), given->file};
+    const std::vector<std::string> words = given->take_options_from(command->remaining());
+    SendOptions options{ServerAddress::parse(given->to), read_token(given->token_file), words,
+                        given->file};
     if (given->timeout_ms) options.timeout = core::from_seconds(*given->timeout_ms / 1000);
     send_and_print(options);
   });
