@@ -1,3 +1,4 @@
+import re
 import signal
 import subprocess
 
@@ -12,7 +13,7 @@ from serving import Server  # noqa: E402
 def serve(tmp_path):
     """Starts servers, as `serve(config, **options)`, and ends those still running after the test.
 
-    A server that crashed fails the test, whatever the test itself saw.
+    A crash or a sanitizer's report fails the test, whatever the test itself saw.
     """
     servers = []
 
@@ -25,7 +26,9 @@ def serve(tmp_path):
         server.kill()
         print(f"console of {server.folder}:\n{server.console()[-4000:]}")
     crashes = {-signal.SIGSEGV, -signal.SIGABRT, -signal.SIGBUS, -signal.SIGILL, -signal.SIGFPE}
-    assert not [server.folder for server in servers if server.process.returncode in crashes]
+    for server in servers:
+        assert server.process.returncode not in crashes
+        assert not re.search("Sanitizer|runtime error:", server.console())
 
 
 @pytest.fixture

@@ -165,21 +165,26 @@ class Server:
     def port(self, protocol="work"):
         return self.ports(protocol)[0]
 
+    def host(self, protocol="work"):
+        bound = re.search(rf"^listening: {protocol} (127\S+):\d+$", self.console(), re.MULTILINE)
+        return bound[1] if bound else "127.0.0.1"
+
     def address(self, protocol="work"):
-        return f"127.0.0.1:{self.port(protocol)}"
+        return f"{self.host(protocol)}:{self.port(protocol)}"
 
     def connect(self, protocol="work", **options):
         """A client that is closed when the server is killed."""
+        options.setdefault("host", self.host(protocol))
         self._clients.append(Client(self.port(protocol), **options))
         return self._clients[-1]
 
     def ask(self, request):
-        with Client(self.port()) as client:
+        with Client(self.port(), self.host()) as client:
             return client.ask(request)
 
     def get(self, path, method="GET", headers=None):
         """The response from the http listener, with its `text` already read."""
-        connection = http.client.HTTPConnection("127.0.0.1", self.port("http"), timeout=PATIENCE)
+        connection = http.client.HTTPConnection(self.address("http"), timeout=PATIENCE)
         try:
             connection.request(method, path, headers=headers or {})
             response = connection.getresponse()
@@ -192,7 +197,7 @@ class Server:
         """Over HTTP if it can, which needs no token and is not counted as a connection."""
         if self.ports("http"):
             return json.loads(self.get("/stats").text)
-        with Client(self.port()) as client:
+        with Client(self.port(), self.host()) as client:
             return client.ask_json("STATS")
 
     def pool(self, name="default"):
