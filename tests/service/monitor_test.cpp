@@ -1,0 +1,139 @@
+#include "service/monitoring/monitor.h"
+
+#include <gmock/gmock.h>
+
+#include <nlohmann/json.hpp>
+
+#include "service/monitoring/stats_json.h"
+#include "service/monitoring/status_table.h"
+
+namespace tidepool::service {
+namespace {
+
+using namespace std::chrono_literals;
+using net::ServerState;
+using nlohmann::json;
+using testing::HasSubstr;
+using testing::Not;
+
+class MonitorTest : public testing::Test {
+ protected:
+  MonitorTest() { status_.pools.push_back({.name = "default", .workers = 4}); }
+
+  core::PoolStats& pool() { return status_.pools.front(); }
+  net::HttpResponse get(std::string_view path) { return monitor_.http_get(path, server_); }
+  json stats() { return json::parse(monitor_.stats_json(server_)); }
+
+  void record_runs(int count, core::Duration each) {
+    for (int i = 0; i < count; ++i) pool().run.add(each);
+    pool().recent_run = pool().run;
+  }
+
+  std::string agent_line_with_backlog(std::size_t queued) {
+    pool().queued = queued;
+    return monitor_.agent_line(server_);
+  }
+
+  ServiceStatus status_{.name = "tidepool"};
+  net::ServerStats server_;
+  Monitor monitor_{[this] { return status_; }};
+};
+
+TEST_F(MonitorTest, TheAgentsWeightFallsWithTheBacklogButNeverToZero) {
+  EXPECT_EQ(agent_line_with_backlog(0), "ready 100%");
+  EXPECT_EQ(agent_line_with_backlog(4), "ready 50%");
+  EXPECT_EQ(agent_line_with_backlog(36), "ready 10%");
+  EXPECT_EQ(agent_line_with_backlog(10'000), "ready 1%");
+}
+
+TEST_F(MonitorTest, TheAgentReportsTheWorstPool) {
+  status_.pools.push_back({.name = "slow", .workers = 1, .queued = 3});
+  EXPECT_EQ(agent_line_with_backlog(1), "ready 25%");
+}
+
+TEST_F(MonitorTest, OnlyARunningServerIsHealthyAndReady) {
+  EXPECT_EQ(get("/healthz").status, 200);
+  for (const auto state : {ServerState::paused, ServerState::draining, ServerState::stopping}) {
+    server_.state = state;
+    EXPECT_EQ(get("/healthz").status, 503);
+    EXPECT_EQ(monitor_.agent_line(server_), "drain");
+    EXPECT_EQ(stats()["state"], std::string(name_of(state)));
+  }
+}
+
+TEST_F(MonitorTest, StatsTellCompletedFromRefused) {
+  pool().outcomes = {1, 2, 4, 10, 20, 40, 100};
+  EXPECT_EQ(stats()["pools"]["default"]["completed"], 7);
+  EXPECT_EQ(stats()["pools"]["default"]["refused"], 70);
+}
+
+TEST_F(MonitorTest, StatsGiveWhatSizeAsksFor) {
+  record_runs(99, 10ms);
+  record_runs(1, 1010ms);
+  pool().cpu_seconds = 0.5;
+  pool().peak_arrivals_per_second = 1234.5;
+  const json reported = stats()["pools"]["default"];
+  EXPECT_EQ(reported["peak_rate"], 1234.5);
+  EXPECT_EQ(reported["mean_run_ms"], 20);
+  EXPECT_EQ(reported["cpu_share"], 0.25);
+  EXPECT_NEAR(reported["run_ms"]["p50"].get<double>(), 10, 0.3);
+}
+
+TEST_F(MonitorTest, StatsStayOneLineOfJsonWhateverAReloadErrorQuotes) {
+  EXPECT_TRUE(stats().at("reload_error").is_null());
+  status_.reload_error = "line\none \xFF";
+  EXPECT_THAT(monitor_.stats_json(server_), Not(HasSubstr("\n")));
+  EXPECT_EQ(stats()["reload_error"], "line\none \xEF\xBF\xBD");
+}
+
+TEST_F(MonitorTest, HistoryDatesPointsAndDecisionsByTheirAge) {
+  const core::Instant now = status_.started + 60s;
+  pool().timeline = {{.time = now - 2s, .workers = 2}, {.time = now - 1s, .workers = 8}};
+  pool().resizes = {{now - 1500ms, 2, {8, core::Reason::backlog}}};
+  const json reported = json::parse(render_history(status_, server_, now))["pools"]["default"];
+  EXPECT_EQ(reported["timeline"]["age_s"], json({2, 1}));
+  EXPECT_EQ(reported["timeline"]["workers"], json({2, 8}));
+  EXPECT_EQ(reported["decisions"][0]["age_s"], 1.5);
+  EXPECT_EQ(reported["decisions"][0]["reason"], "backlog");
+}
+
+TEST_F(MonitorTest, HistogramBucketsAreCumulative) {
+  record_runs(3, 2ms);
+  record_runs(2, 200ms);
+  record_runs(1, 1h);
+  const std::string text = get("/metrics").body;
+  for (const char* sample :
+       {R"(bucket{pool="default",le="0.001"} 0)", R"(bucket{pool="default",le="0.0025"} 3)",
+        R"(bucket{pool="default",le="300"} 5)", R"(bucket{pool="default",le="+Inf"} 6)",
+        R"(sum{pool="default"} 3600.406)", R"(count{pool="default"} 6)"}) {
+    EXPECT_THAT(text, HasSubstr("\ntidepool_pool_run_seconds_" + std::string(sample) + '\n'));
+  }
+}
+
+TEST_F(MonitorTest, LargeCountersKeepEveryDigit) {
+  server_.bytes_sent = 123'456'789'012'345'678;
+  EXPECT_THAT(get("/metrics").body, HasSubstr("\ntidepool_sent_bytes_total 123456789012345678\n"));
+}
+
+TEST_F(MonitorTest, APoolsNameStaysTextInALabelAndInThePage) {
+  pool().name = "</script>\"\\\n";
+  EXPECT_THAT(get("/metrics").body,
+              HasSubstr(R"(tidepool_pool_workers{pool="</script>\"\\\n"} 4)"));
+  EXPECT_THAT(get("/").body, HasSubstr(R"("\u003c/script>\"\\\n")"));
+}
+
+TEST_F(MonitorTest, TheStatusTableAlignsWhatStatsReports) {
+  pool().outcomes = {1'234'567'890};
+  status_.pools.push_back({.name = "slow", .workers = 12, .busy = 12, .queued = 7});
+  status_.reload_error = "no such key";
+  server_.connections = 3;
+  EXPECT_EQ(pool_table(monitor_.stats_json(server_)),
+            "pool     workers  busy  queued   completed  refused  wait ms p50/p99  run ms p50/p99\n"
+            "default        4     0       0  1234567890        0      0.00 / 0.00     0.00 / 0.00\n"
+            "slow          12    12       7           0        0      0.00 / 0.00     0.00 / 0.00\n"
+            "connections: 3\n"
+            "the saved config is not in force: no such key\n");
+}
+
+}  // namespace
+}  // namespace tidepool::service
