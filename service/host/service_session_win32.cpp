@@ -58,9 +58,13 @@ DWORD ServiceSession::control(DWORD code) {
 
 void ServiceSession::starting() { status_.starting(); }
 
-void ServiceSession::started(const std::vector<Listening>& listeners,
+void ServiceSession::serving(const std::vector<Listening>& listeners,
                              const std::filesystem::path& log_file) {
   noticeboard_.post_serving(listeners, log_file);
+}
+
+void ServiceSession::started(const std::vector<Listening>& listeners,
+                             const std::filesystem::path& log_file) {
   log_event_(EventId::started, name_ + " started.\n" + whereabouts(listeners, log_file));
   status_.started();
 }

@@ -27,6 +27,8 @@ class ServiceSession final : public HostEvents {
   DWORD control(DWORD code);
 
   void starting() override;
+  void serving(const std::vector<Listening>& listeners,
+               const std::filesystem::path& log_file) override;
   void started(const std::vector<Listening>& listeners,
                const std::filesystem::path& log_file) override;
   void paused(bool paused) override;
