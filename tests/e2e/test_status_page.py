@@ -116,10 +116,30 @@ def test_it_says_when_the_server_drains_and_when_it_does_not_answer(browser, ser
     wait_for("unreachable", "not answering")
 
 
-def test_it_says_when_the_server_is_paused(browser, server):
-    # Only the Windows service manager can pause a server, so the report is altered on its way in.
-    browser.open(url_of(server))
-    report = json.loads(server.get("/history").text) | {"state": "paused"}
+def show_instead(browser, report):
+    """Has the open page's next polls return this report."""
     browser.evaluate(f"window.fetch = async () => Response.json({json.dumps(report)})")
+
+
+def test_it_says_when_the_server_is_paused(browser, server):
+    # Only the Windows service manager can pause a real server.
+    browser.open(url_of(server))
+    show_instead(browser, json.loads(server.get("/history").text) | {"state": "paused"})
     wait_until(lambda: browser.each("#state") == ["paused"], "the pause to show")
     assert browser.each("#notice", "e.innerText")[0].startswith("Paused")
+
+
+def test_quick_steps_for_one_reason_read_as_one_decision(browser, server):
+    report = json.loads(server.get("/history").text)
+    steps = [(200, 2, 4, "a"), (30, 4, 8, "a"), (29, 8, 16, "a"), (28, 16, 1, "b")]
+    report["pools"]["default"]["decisions"] = [
+        {"age_s": age, "from": before, "to": after, "reason": why, "explanation": why}
+        for age, before, after, why in steps
+    ]
+    browser.open(url_of(server))
+    show_instead(browser, report)
+    assert wait_until(lambda: browser.each(".decisions span")) == [
+        "Shrank from 16 to 1 worker: b.",
+        "Grew from 4 to 16 workers: a.",
+        "Grew from 2 to 4 workers: a.",
+    ]

@@ -45,7 +45,7 @@ section {
 
 figure { display: flex; flex-direction: column; justify-content: space-between; min-width: 0; }
 figcaption { display: flex; flex-wrap: wrap; align-items: baseline; gap: 0 0.75rem; }
-figcaption h3 { margin-right: auto; }
+figcaption h3 { width: 100%; }
 figcaption span { font-size: 0.85rem; }
 .plot { display: grid; grid-template-columns: 2.9rem 1fr; gap: 0.2rem 0.4rem; margin-top: 0.75rem; }
 .x-axis, .y-axis { display: flex; justify-content: space-between; font-size: 0.75rem; }
@@ -66,5 +66,6 @@ span.series-0::before, span.series-1::before {
 span.series-1::before { border-top-style: dashed; }
 
 .decisions li { display: flex; gap: 0.75rem; }
-time { flex: 0 0 6rem; }
+time { flex: 0 0 6.5rem; }
+@media (max-width: 40rem) { .decisions li { flex-direction: column; gap: 0; } time { flex: none; } }
 )css"

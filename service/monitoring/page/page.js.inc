@@ -5,6 +5,7 @@ R"js(
 const POLL_MS = 1000;
 const TIMEOUT_MS = 3000;
 const DECISIONS_SHOWN = 6;
+const SAME_MOVE_S = 3;  // Steps for one reason that are this close together are shown as one.
 const LONGEST_POINT_S = 2;  // Points further apart than this have an idle stretch between them.
 
 const NOTICES = {
@@ -57,7 +58,9 @@ function pointsOf(pool, column, oldest) {
     previous = Math.max(age - 0.5, 0);
   });
   if (previous > LONGEST_POINT_S || points.length === 0) points.push([previous, idle]);
-  points.push([0, pool[column] ?? points.at(-1)[1]]);
+  // Busy and queued are peaks, so a lower reading at this instant is not yet a fall.
+  const latest = Math.max(pool[column] ?? 0, points.at(-1)[1]);
+  points.push([0, column === "workers" ? pool.workers : latest]);
   return points;
 }
 
@@ -95,6 +98,17 @@ function chartView(chart, pool, uptime) {
   return view;
 }
 
+function movesOf(decisions) {
+  const moves = [];
+  for (const step of decisions) {
+    const last = moves.at(-1);
+    const continues = last?.reason === step.reason && last.to === step.from &&
+                      last.age_s - step.age_s <= SAME_MOVE_S;
+    moves.push(continues ? {...step, from: moves.pop().from} : step);
+  }
+  return moves;
+}
+
 function decisionView({age_s, from, to, explanation}) {
   const change = `${to > from ? "Grew" : "Shrank"} from ${from} to ${counted(to, "worker")}`;
   const view = element("li", "");
@@ -109,12 +123,12 @@ function poolView(name, pool, uptime) {
   view.querySelector("h2").textContent = name;
   view.querySelector(".totals").textContent = [
     (fixed ? "" : `${pool.min_workers} to `) + counted(pool.max_workers, "worker"),
-    `${pool.completed.toLocaleString("en")} completed`,
-    `${pool.refused.toLocaleString("en")} refused`,
+    `${pool.completed.toLocaleString("en")}\u00a0completed`,
+    `${pool.refused.toLocaleString("en")}\u00a0refused`,
   ].join(" \u00b7 ");
   view.querySelector(".charts").append(...CHARTS.map((chart) => chartView(chart, pool, uptime)));
 
-  const decisions = pool.decisions.slice(-DECISIONS_SHOWN).reverse().map(decisionView);
+  const decisions = movesOf(pool.decisions).slice(-DECISIONS_SHOWN).reverse().map(decisionView);
   const none = element("li", fixed ? "None: the size is fixed." : "None yet.", "none");
   view.querySelector(".decisions").append(...(decisions.length > 0 ? decisions : [none]));
   return view;
