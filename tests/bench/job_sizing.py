@@ -55,7 +55,7 @@ def main() -> int:
         pools = ({"min_workers": best, "max_workers": best}, {"min_workers": 1})
         runs = [[measure(executable, command, pool) for pool in pools] for _ in range(RUNS)]
         fixed_rate = statistics.median(fixed[0] for fixed, _ in runs)
-        rate, workers = map(statistics.median, zip(*(tuned for _, tuned in runs)))
+        rate, workers = sorted(tuned for _, tuned in runs)[RUNS // 2]
         print(f"{name}: {rate:.0f}/s on {workers:.0f} tuned, {fixed_rate:.0f}/s on {best} fixed")
         speed, size = rate / fixed_rate, workers / best
         met.append(verdict("  throughput, tuned to fixed", speed, speed >= 0.9, "0.9x or more"))
