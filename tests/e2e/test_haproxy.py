@@ -120,8 +120,9 @@ def test_restarting_each_in_turn_loses_no_request(cluster):
             if finished.is_set():
                 return count
             with Client(cluster.plain_port) as client:
-                client.send("SLEEP 20", f"ECHO {count}")
-                assert [client.line(), client.line()] == ["OK 20", f"OK {count}"]
+                # Without drain_ms, a stop would fall between some connection's two requests.
+                assert client.ask("SLEEP 50") == "OK 50"
+                assert client.ask(f"ECHO {count}") == f"OK {count}"
 
     def wait_for_traffic(name):
         wait_until(lambda: cluster.instances[name].pool()["completed"] > 20, f"traffic on {name}")
