@@ -1,0 +1,89 @@
+# Takes the MSI through its life on real Windows, checking what Wine accepts without doing.
+# Run it elevated, on a machine that can be thrown away.
+param([Parameter(Mandatory)] [string] $Msi, [Parameter(Mandatory)] [string] $Upgrade)
+
+$ErrorActionPreference = 'Stop'
+$exe = "$env:ProgramFiles\tidepool\tidepool.exe"
+$data = "$env:ProgramData\tidepool"
+$config = "$data\tidepool.json"
+$log = "$data\logs\tidepool.log"
+
+function Assert-That([string] $Claim, [scriptblock] $Test, [int] $Seconds = 10) {
+    $deadline = (Get-Date).AddSeconds($Seconds)
+    while (-not (& $Test)) {
+        if ((Get-Date) -gt $deadline) { throw "not so: $Claim" }
+        Start-Sleep -Milliseconds 200
+    }
+    Write-Output "ok: $Claim"
+}
+
+function Invoke-Installer([string] $Option, [string] $File) {
+    $arguments = $Option, "`"$(Resolve-Path $File)`"", '/qn', '/l*v+', "`"$PWD\msiexec.log`""
+    $code = (Start-Process msiexec $arguments -Wait -PassThru).ExitCode
+    if ($code -ne 0) { throw "msiexec $Option $File exited with $code" }
+}
+
+function Invoke-Tidepool([int] $Expect = 0) {
+    & $exe @args
+    if ($LASTEXITCODE -ne $Expect) { throw "tidepool $args exited with $LASTEXITCODE" }
+}
+
+function Get-Registration { Get-CimInstance Win32_Service -Filter "Name = 'tidepool'" }
+
+function Get-Rule { Get-NetFirewallRule -DisplayName tidepool-tcp-in -ErrorAction Ignore }
+
+function Get-EventText([int] $Id) {
+    $filter = @{ LogName = 'Application'; ProviderName = 'tidepool'; Id = $Id }
+    (Get-WinEvent -FilterHashtable $filter -MaxEvents 1 -ErrorAction Ignore).Message
+}
+
+function Get-UserAccess([string] $Path) {
+    (Get-Acl $Path).Access | Where-Object IdentityReference -EQ 'BUILTIN\Users'
+}
+
+New-Item -ItemType Directory $data | Out-Null # With ProgramData's open permissions.
+Invoke-Installer /i $Msi
+Assert-That 'it answers' { (& $exe send ECHO hello) -eq 'hello' }
+Assert-That 'it is on PATH' { [Environment]::GetEnvironmentVariable('Path', 'Machine') -match 'tidepool' }
+Assert-That 'it has a virtual account' { (Get-Registration).StartName -eq 'NT SERVICE\tidepool' }
+Assert-That 'it has one privilege' { @((sc.exe qprivs tidepool) -cmatch 'Se\w+Privilege').Count -eq 1 }
+Assert-That 'users cannot read the config' { -not (Get-UserAccess $config) }
+Assert-That 'users can only read the log' {
+    (Get-UserAccess $log).FileSystemRights -eq 'ReadAndExecute, Synchronize'
+}
+Assert-That 'the start is a readable event' { (Get-EventText 1) -match '^tidepool started' }
+
+Invoke-Tidepool -Expect 0 install --name second
+Invoke-Tidepool -Expect 1 start --name second
+Assert-That 'the port was held exclusively' { (& $exe status --name second) -match 'cannot listen' }
+Invoke-Tidepool -Expect 0 uninstall --name second
+
+'{ "pols": {} }' > $config
+Invoke-Tidepool -Expect 2 reload
+Assert-That 'the bad reload is an event' { (Get-EventText 4) -match 'did you mean' }
+'{ "pools": { "default": { "min_workers": 3 } } }' > $config
+Assert-That 'saving applies the config' { (Get-Content $log) -match 'min_workers: 2 -> 3' }
+
+Suspend-Service tidepool
+Invoke-Tidepool -Expect 1 send PING
+Resume-Service tidepool
+Invoke-Tidepool -Expect 0 send PING
+
+$crashed = (Get-Registration).ProcessId
+Stop-Process -Id $crashed -Force
+Assert-That 'it restarts after a crash' -Seconds 60 {
+    $now = Get-Registration
+    $now.State -eq 'Running' -and $now.ProcessId -ne $crashed
+}
+
+Invoke-Tidepool -Expect 0 firewall on
+Invoke-Installer /i $Upgrade
+Invoke-Tidepool -Expect 0 send PING
+Assert-That 'the upgrade kept the config' { (Get-Content $config) -match '"min_workers": 3' }
+Assert-That 'the upgrade kept the firewall rule' { @(Get-Rule).Count -eq 1 }
+
+Invoke-Installer /x $Upgrade
+Assert-That 'the service, program and rule are gone' {
+    -not ((Get-Registration) -or (Test-Path $exe) -or (Get-Rule))
+}
+Assert-That 'the config and log remain' { (Test-Path $config) -and (Test-Path $log) }

@@ -1,0 +1,121 @@
+# Builds with MSVC and checks on real Windows what Wine cannot show. It has not run yet.
+name: windows
+
+on:
+  push:
+    branches: [main]
+    tags: ["v*"]
+  pull_request:
+  workflow_dispatch:
+
+permissions:
+  contents: read
+
+jobs:
+  build:
+    runs-on: windows-2022
+    timeout-minutes: 90
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/cache@v4
+        with:
+          path: ~/AppData/Local/vcpkg/archives
+          key: vcpkg-${{ hashFiles('vcpkg.json') }}
+      - name: Configure
+        run: |
+          $env:VCPKG_ROOT = $env:VCPKG_INSTALLATION_ROOT
+          cmake --preset msvc
+      - name: Build
+        run: cmake --build --preset msvc --parallel --target ALL_BUILD thread_per_request
+      - name: Unit tests
+        run: ctest --preset msvc --no-tests=error
+      - name: Gather the programs
+        run: |
+          New-Item -ItemType Directory programs
+          Get-ChildItem build/msvc -Recurse -Include tidepool.exe, thread_per_request.exe |
+            Copy-Item -Destination programs
+      - uses: actions/upload-artifact@v4
+        with:
+          name: programs
+          path: programs
+          if-no-files-found: error
+
+  # wixl runs on Linux, so the MSVC build is packed there.
+  package:
+    needs: build
+    runs-on: ubuntu-24.04
+    container: debian:12
+    steps:
+      - run: apt-get update && apt-get install -y --no-install-recommends ca-certificates msitools wixl zip
+      - uses: actions/checkout@v4
+      - uses: actions/download-artifact@v4
+        with:
+          name: programs
+      - run: installer/package msi zip
+        env:
+          WINDOWS_EXE: tidepool.exe
+          OUT: packages
+      - name: Pack a second MSI to upgrade to
+        run: installer/package msi
+        env:
+          WINDOWS_EXE: tidepool.exe
+          OUT: packages/upgrade
+      - uses: actions/upload-artifact@v4
+        with:
+          name: packages
+          path: packages
+          if-no-files-found: error
+
+  lifecycle:
+    needs: package
+    runs-on: windows-2022
+    timeout-minutes: 15
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/download-artifact@v4
+        with:
+          name: packages
+      - run: ./.github/lifecycle.ps1 -Msi tidepool.msi -Upgrade upgrade/tidepool.msi
+        shell: powershell
+      - uses: actions/upload-artifact@v4
+        if: failure()
+        with:
+          name: lifecycle-logs
+          path: msiexec.log
+
+  pool-sizes:
+    needs: build
+    runs-on: windows-2022
+    timeout-minutes: 45
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/download-artifact@v4
+        with:
+          name: programs
+          path: programs
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.11"
+      - run: python -m pip install matplotlib
+      - run: >-
+          python tests/bench/pool_sizes.py --tidepool programs/tidepool.exe
+          --thread-per-request programs/thread_per_request.exe --out pool-sizes
+      - uses: actions/upload-artifact@v4
+        with:
+          name: pool-sizes
+          path: pool-sizes
+
+  release:
+    if: startsWith(github.ref, 'refs/tags/v')
+    needs: lifecycle
+    runs-on: ubuntu-24.04
+    permissions:
+      contents: write
+    steps:
+      - uses: actions/download-artifact@v4
+        with:
+          name: packages
+      - run: gh release create "$GITHUB_REF_NAME" --generate-notes tidepool.msi tidepool.zip
+        env:
+          GH_REPO: ${{ github.repository }}
+          GH_TOKEN: ${{ github.token }}
