@@ -1,10 +1,12 @@
 """What tidepool.exe is made of, and how it behaves in a console."""
 
+import os
 import re
 import signal
 import subprocess
 
 import pytest
+from serving import PATIENCE
 
 pytest_plugins = ["wine"]
 
@@ -69,3 +71,17 @@ def test_a_console_run_serves_until_ctrl_c(wine, serve):
     server.signal(signal.SIGINT)
     assert server.wait() == 0
     assert server.log().endswith("[info] stopped\n")
+
+
+def test_in_a_console_of_its_own_it_waits_to_be_read(wine, spawn):
+    keyboard, terminal = os.openpty()
+    with open(keyboard, "r+b", buffering=0) as window:
+        process = spawn(wine.command, stdin=terminal, stdout=subprocess.PIPE, env=wine.env)
+        os.close(terminal)
+        shown = b""
+        while b"Press Enter" not in shown:
+            shown += (more := process.stdout.read1())
+            assert more, shown
+        assert process.poll() is None
+        window.write(b"\r")
+        assert process.wait(PATIENCE) == 2

@@ -77,6 +77,16 @@ def test_another_account(new_service):
     assert service.registration()["ObjectName"] == r"NT AUTHORITY\NetworkService"
 
 
+def test_an_account_with_a_password(wine, new_service):
+    service = new_service("pool-test")
+    user = wine.run("cmd", "/c", "echo", "%USERNAME%").stdout.strip()
+    options = ["install", "--account", user, "--password-stdin"]
+    refused = service.attempt(*options)
+    assert refused.returncode == 2 and "no password" in refused.stderr
+    assert "hunter2" not in service.do(*options, stdin=b"hunter2\r\n")
+    assert service.registration()["ObjectName"] == rf".\{user}"
+
+
 def test_install_keeps_a_config_and_refuses_to_repeat(new_service):
     service = new_service("pool-test")
     service.write_config({"log": {"level": "debug"}})
