@@ -1,0 +1,16 @@
+# The servers that tidepool is compared with.
+foreach(server thread_per_request asio_pool_server)
+  add_executable(${server} EXCLUDE_FROM_ALL ${server}.cpp reference_server.cpp)
+  tidepool_own_code(${server})
+  tidepool_use_libraries(${server})
+  target_link_libraries(${server} PRIVATE tidepool_service)
+endforeach()
+
+if(NOT WIN32)
+  find_package(benchmark CONFIG REQUIRED)
+  find_library(TIDEPOOL_ACE ACE REQUIRED)
+  add_executable(pool_alone EXCLUDE_FROM_ALL pool_alone.cpp)
+  tidepool_own_code(pool_alone)
+  tidepool_use_libraries(pool_alone)
+  target_link_libraries(pool_alone PRIVATE tidepool_core benchmark::benchmark_main ${TIDEPOOL_ACE})
+endif()
