@@ -1,0 +1,27 @@
+if(NOT CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
+  message(FATAL_ERROR "libFuzzer comes with Clang; configure with -DCMAKE_CXX_COMPILER=clang++")
+endif()
+
+# The parsers are compiled again, with coverage feedback and without the rest of the server.
+tidepool_sources(parsers "${PROJECT_SOURCE_DIR}/config")
+foreach(file core/text net/cidr net/options net/proxy_header net/request_parser)
+  list(APPEND parsers "${PROJECT_SOURCE_DIR}/${file}.cpp")
+endforeach()
+
+add_library(fuzzed_parsers STATIC ${parsers})
+tidepool_own_code(fuzzed_parsers)
+tidepool_use_libraries(fuzzed_parsers)
+target_include_directories(fuzzed_parsers PUBLIC
+  "${PROJECT_SOURCE_DIR}/core/include" "${PROJECT_SOURCE_DIR}/net/include")
+target_compile_definitions(fuzzed_parsers PUBLIC _GLIBCXX_ASSERTIONS)
+target_compile_options(fuzzed_parsers PUBLIC
+  -O1 -g1 -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all)
+target_link_options(fuzzed_parsers INTERFACE -fsanitize=fuzzer,address,undefined)
+
+add_custom_target(fuzzers)
+foreach(name cidr config framing proxy_header)
+  add_executable(${name}_fuzzer ${name}_fuzzer.cpp)
+  tidepool_own_code(${name}_fuzzer)
+  target_link_libraries(${name}_fuzzer PRIVATE fuzzed_parsers)
+  add_dependencies(fuzzers ${name}_fuzzer)
+endforeach()
