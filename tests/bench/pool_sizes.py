@@ -39,15 +39,17 @@ def write_csv(rates: Rates, file: Path) -> None:
         writer = csv.writer(output, lineterminator="\n")
         writer.writerow(["pool", "loops", "median_per_s", "lowest_per_s", "highest_per_s"])
         for (name, loops), runs in rates.items():
-            writer.writerow([name, loops, *(round(pick(runs)) for pick in (median, min, max))])
+            writer.writerow([name, loops, *map(round, (median(runs), min(runs), max(runs)))])
 
 
 def plot(rates: Rates, file: Path) -> None:
     figure, panels = pyplot.subplots(2, 3, figsize=(10, 5.5), layout="constrained")
     for panel, loops in zip(panels.flat, LOOPS):
         runs = [rates[name, loops] for name in FIXED]
-        panel.plot(SIZES, list(map(median, runs)), "o-", label="fixed pool, with its range")
-        panel.fill_between(SIZES, list(map(min, runs)), list(map(max, runs)), alpha=0.2)
+        panel.plot(SIZES, [median(size) for size in runs], "o-", label="fixed pool, with its range")
+        panel.fill_between(
+            SIZES, [min(size) for size in runs], [max(size) for size in runs], alpha=0.2
+        )
         panel.axhline(median(rates[TUNED, loops]), color="C2", label=TUNED)
         panel.axhline(median(rates[SPAWNED, loops]), color="C3", linestyle="--", label=SPAWNED)
         panel.set(title=f"WORK {loops}", xscale="log", ylim=(0, None))
