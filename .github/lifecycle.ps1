@@ -37,9 +37,17 @@ function Get-EventText([int] $Id) {
     (Get-WinEvent -FilterHashtable $filter -MaxEvents 1 -ErrorAction Ignore).Message
 }
 
-function Get-UserAccess([string] $Path) {
-    (Get-Acl $Path).Access | Where-Object IdentityReference -EQ 'BUILTIN\Users'
+# All that a command prints when an ordinary user runs it.
+function Invoke-AsUser([string] $Command) {
+    $output = "$PWD\as-user.txt"
+    Start-Process cmd.exe "/s /c `"$Command 2>&1`"" -Credential $user -Wait `
+        -WorkingDirectory $env:SystemRoot -RedirectStandardOutput $output
+    Get-Content $output -Raw
 }
+
+$password = "aA1!$(New-Guid)"
+$user = [pscredential]::new('pool-user', (ConvertTo-SecureString $password -AsPlainText -Force))
+New-LocalUser $user.UserName -Password $user.Password | Add-LocalGroupMember Users
 
 New-Item -ItemType Directory $data | Out-Null # With ProgramData's open permissions.
 Invoke-Installer /i $Msi
@@ -47,13 +55,14 @@ Assert-That 'it answers' { (& $exe send ECHO hello) -eq 'hello' }
 Assert-That 'it is on PATH' { [Environment]::GetEnvironmentVariable('Path', 'Machine') -match 'tidepool' }
 Assert-That 'it has a virtual account' { (Get-Registration).StartName -eq 'NT SERVICE\tidepool' }
 Assert-That 'it has one privilege' { @((sc.exe qprivs tidepool) -cmatch 'Se\w+Privilege').Count -eq 1 }
-Assert-That 'users cannot read the config' { -not (Get-UserAccess $config) }
-Assert-That 'users can only read the log' {
-    (Get-UserAccess $log).FileSystemRights -eq 'ReadAndExecute, Synchronize'
-}
+Assert-That 'users cannot read the config' { (Invoke-AsUser "type $config") -match 'denied' }
+Assert-That 'users cannot add to the folder' { (Invoke-AsUser "mkdir $data\new") -match 'denied' }
+Assert-That 'users can read the log' { (Invoke-AsUser "type $log") -match 'listening' }
+Assert-That 'status needs no elevation' { (Invoke-AsUser "`"$exe`" status") -match 'wait ms' }
+Assert-That 'stop says that it does' { (Invoke-AsUser "`"$exe`" stop") -match 'elevated prompt' }
 Assert-That 'the start is a readable event' { (Get-EventText 1) -match '^tidepool started' }
 
-Invoke-Tidepool -Expect 0 install --name second
+$password | & $exe install --name second --account $user.UserName --password-stdin
 Invoke-Tidepool -Expect 1 start --name second
 Assert-That 'the port was held exclusively' { (& $exe status --name second) -match 'cannot listen' }
 Invoke-Tidepool -Expect 0 uninstall --name second

@@ -24,7 +24,7 @@ jobs:
       - name: Configure
         run: |
           $env:VCPKG_ROOT = $env:VCPKG_INSTALLATION_ROOT
-          cmake --preset msvc
+          cmake --preset msvc -DTIDEPOOL_BENCHMARKS=ON
       - name: Build
         run: cmake --build --preset msvc --parallel --target ALL_BUILD thread_per_request
       - name: Unit tests
