@@ -3,6 +3,8 @@
 #include <spdlog/pattern_formatter.h>
 
 #include <array>
+#include <cstdlib>
+#include <iterator>
 
 namespace tidepool::service {
 namespace {
@@ -10,10 +12,33 @@ namespace {
 constexpr std::array kSpdlogLevels = {spdlog::level::debug, spdlog::level::info,
                                       spdlog::level::warn, spdlog::level::err, spdlog::level::off};
 
+// Worked out from the local time that is printed. spdlog's own %z asks Windows, which disagrees
+// with the C runtime when TZ is set, and lags a change to or from summer time.
+class UtcOffset final : public spdlog::custom_flag_formatter {
+ public:
+  void format(const spdlog::details::log_msg& message, const std::tm& local,
+              spdlog::memory_buf_t& line) override {
+    using namespace std::chrono;
+    const auto as_if_utc =
+        sys_days(year(local.tm_year + 1900) / (local.tm_mon + 1) / local.tm_mday) +
+        hours(local.tm_hour) + minutes(local.tm_min) + seconds(local.tm_sec);
+    const auto ahead = round<minutes>(as_if_utc - message.time).count();
+    fmt::format_to(std::back_inserter(line), "{}{:02}:{:02}", ahead < 0 ? '-' : '+',
+                   std::abs(ahead) / 60, std::abs(ahead) % 60);
+  }
+
+  std::unique_ptr<custom_flag_formatter> clone() const override {
+    return std::make_unique<UtcOffset>();
+  }
+};
+
 }  // namespace
 
-LineFormat::LineFormat()
-    : formatter_(std::make_unique<spdlog::pattern_formatter>("%Y-%m-%dT%H:%M:%S.%e%z [%l] %v")) {}
+LineFormat::LineFormat() {
+  auto formatter = std::make_unique<spdlog::pattern_formatter>();
+  formatter->add_flag<UtcOffset>('z').set_pattern("%Y-%m-%dT%H:%M:%S.%e%z [%l] %v");
+  formatter_ = std::move(formatter);
+}
 
 LineFormat::~LineFormat() = default;
 
