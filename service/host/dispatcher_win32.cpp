@@ -2,10 +2,8 @@
 
 #include <windows.h>
 
-#include <cstdlib>
-#include <exception>
-
 #include "core/os/event.h"
+#include "service/host/crash_report_win32.h"
 #include "service/host/data_folder_win32.h"
 #include "service/host/service_session_win32.h"
 #include "service/host/wide_win32.h"
@@ -46,20 +44,6 @@ void WINAPI service_main(DWORD /*argc*/, wchar_t** /*argv*/) {
   launch->finished.set();
 }
 
-// Ending without a STOPPED report is what makes the service manager restart the service.
-[[noreturn]] void report_crash() {
-  std::string cause = "an internal error";
-  try {
-    if (const auto thrown = std::current_exception()) std::rethrow_exception(thrown);
-  } catch (const std::exception& error) {
-    cause = error.what();
-  } catch (...) {
-    cause = "an unknown exception";
-  }
-  report_event(launch->options.name, EventId::failed, launch->options.name + " failed: " + cause);
-  std::abort();
-}
-
 }  // namespace
 
 void run_as_service(const Program& program, const std::string& name,
@@ -69,7 +53,7 @@ void run_as_service(const Program& program, const std::string& name,
                        .config = config,
                        .bind_patience = bind_patience(),
                        .fallback_log = DataFolder::of(name).log()}};
-  std::set_terminate(&report_crash);
+  report_crashes_to([](const std::string& cause) { launch->session.report_failure(cause); });
 
   std::wstring wide_name = widen(name);
   const SERVICE_TABLE_ENTRYW table[] = {{wide_name.data(), &service_main}, {}};

@@ -28,9 +28,13 @@ void ServiceSession::run(const std::function<void(Controls&, HostEvents&)>& serv
 
 // STOPPED goes last: the process may be ended as soon as it is sent.
 void ServiceSession::give_up(const std::exception& error, int exit_code) {
-  noticeboard_.post_error(error.what());
-  log_event_(EventId::failed, name_ + " failed: " + error.what());
+  report_failure(error.what());
   status_.stopped(exit_code);
+}
+
+void ServiceSession::report_failure(const std::string& cause) const {
+  log_event_(EventId::failed, name_ + " failed: " + cause);
+  noticeboard_.post_error(cause);
 }
 
 DWORD ServiceSession::control(DWORD code) {

@@ -26,6 +26,9 @@ class ServiceSession final : public HostEvents {
   // On the dispatcher's thread. Only signals, and returns what a HandlerEx must.
   DWORD control(DWORD code);
 
+  // Leaves the state alone: a crash must end without STOPPED for the service to be restarted.
+  void report_failure(const std::string& cause) const;
+
   void starting() override;
   void serving(const std::vector<Listening>& listeners,
                const std::filesystem::path& log_file) override;

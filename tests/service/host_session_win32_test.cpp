@@ -73,6 +73,12 @@ TEST_F(Session, AFailureReachesTheEventLogBeforeStoppedIsReported) {
   EXPECT_EQ(last_.dwServiceSpecificExitCode, 1U);
 }
 
+TEST_F(Session, ACrashIsAnEventButNoStop) {
+  start();
+  session_.report_failure("a fault");
+  EXPECT_THAT(told_, ElementsAre("3: tidepool-session-test failed: a fault"));
+}
+
 TEST_F(Session, ABadConfigHasItsOwnExitCode) {
   session_.run([](Controls&, HostEvents&) { throw config::Error("line 3"); });
   EXPECT_EQ(last_.dwServiceSpecificExitCode, 2U);
