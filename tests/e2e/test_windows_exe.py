@@ -4,9 +4,10 @@ import os
 import re
 import signal
 import subprocess
+import termios
 
 import pytest
-from serving import PATIENCE
+from serving import PATIENCE, wait_until
 
 pytest_plugins = ["wine"]
 
@@ -83,5 +84,7 @@ def test_in_a_console_of_its_own_it_waits_to_be_read(wine, spawn):
             shown += (more := process.stdout.read1())
             assert more, shown
         assert process.poll() is None
+        # Until Wine's console reads the terminal raw, Enter would reach it as a line feed.
+        wait_until(lambda: not termios.tcgetattr(window)[0] & termios.ICRNL, "the console to read")
         window.write(b"\r")
         assert process.wait(PATIENCE) == 2

@@ -133,6 +133,38 @@ def test_reload_moves_a_listener_and_status_follows(service):
     assert "wait ms p50/p99" in service.do("status")
 
 
+def test_rewriting_the_config_in_place_applies_it_each_time(service):
+    text = service.config_file.read_text().removesuffix("}")
+    for token in ("one", "two", "six"):  # The size stays the same, and the time nearly so.
+        service.config_file.write_text(f'{text}, "auth": {{"token": "{token}"}}}}', "utf-16")
+        wait_until(lambda: service.ask(f"AUTH {token}") == "OK" != service.ask("AUTH other"))
+
+
+def test_a_port_moves_between_localhost_and_every_address(service):
+    port = free_port()
+
+    def move_to(address):
+        allow = ["127.0.0.0/8", "::1"]
+        work = listener("work", address=address, port=port, allow=allow)
+        service.write_config({"listeners": [work]})
+        service.do("reload")
+
+    def answers_on(host):
+        with Client(port, host) as client:
+            return client.ask("PING") == "OK PONG"
+
+    move_to("localhost")
+    with Client(port) as old:
+        assert old.ask("ECHO before") == "OK before"
+        move_to("*")
+        assert answers_on("127.0.0.1") and answers_on("127.0.0.2") and answers_on("::1")
+        move_to("localhost")
+        assert answers_on("127.0.0.1") and answers_on("::1")
+        with pytest.raises(ConnectionRefusedError):
+            answers_on("127.0.0.2")
+        assert old.ask("ECHO after") == "OK after"
+
+
 def test_a_bad_reload_says_why_and_changes_nothing(service):
     service.write_config({"pools": {"default": {"max_wokers": 3}}})
     refused = service.attempt("reload")
