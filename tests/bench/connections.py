@@ -1,13 +1,12 @@
 """Compare the cost of each connection while 1,000 and while 10,000 are held."""
 
 import argparse
-import resource
 import statistics
 import sys
 import time
 from pathlib import Path
 
-from subject import Subject, expect, reset, running, verdict
+from subject import Subject, allow_descriptors, expect, reset, running, verdict
 
 FEW, MANY = 1_000, 10_000
 RUNS = 5
@@ -48,10 +47,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tidepool", type=Path, required=True)
     executable = parser.parse_args().tidepool
-    hard_limit = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
-    if hard_limit < MANY + 100:
-        sys.exit(f"this needs {MANY + 100} descriptors, and the hard limit is {hard_limit}")
-    resource.setrlimit(resource.RLIMIT_NOFILE, (hard_limit, hard_limit))
+    allow_descriptors(MANY + 100)
 
     runs = [{count: measure(executable, count) for count in (FEW, MANY)} for _ in range(RUNS)]
     met = []

@@ -132,11 +132,6 @@ class Round:
                 disturbance.result()
 
 
-def is_idle(server: Subject) -> bool:
-    stats = server.stats()
-    return bool(stats["connections"] == 1 and stats["buffered_bytes"] <= len("STATS\n"))
-
-
 def soak(server: Subject, requests: int, rounds: int, seed: int) -> list[int]:
     """Returns the memory at rest after each round. Raises at a wrong byte or a leak."""
     totals: Counter[str] = Counter()
@@ -146,12 +141,12 @@ def soak(server: Subject, requests: int, rounds: int, seed: int) -> list[int]:
     for number in range(rounds):
         Round(server, f"{seed}-{number}", totals).run(-(-requests // rounds))
         apply(server, AT_REST)
-        wait_until(lambda: is_idle(server), "every connection and buffer has gone")
+        wait_until(server.is_idle, "every connection and buffer has gone")
         baseline = settle(server, baseline)
         memory.append(server.resident_bytes())
         print(
             f"{time.monotonic() - start:5.1f} s: {totals['requests']} requests; at rest",
-            f"{baseline[0]} threads, {baseline[1]} descriptors, {memory[-1] / 2**20:.1f} MiB",
+            f"{baseline[0]} threads, {baseline[1]} handles, {memory[-1] / 2**20:.1f} MiB",
             flush=True,
         )
     print(
@@ -161,15 +156,15 @@ def soak(server: Subject, requests: int, rounds: int, seed: int) -> list[int]:
 
 
 def settle(server: Subject, most: tuple[int, int] | None) -> tuple[int, int]:
-    """The counts of threads and descriptors once they are steady, and no higher than `most`."""
+    """The counts of threads and handles once they are steady, and no higher than `most`."""
     readings: list[tuple[int, int]] = []
 
     def is_settled() -> bool:
-        readings.append((server.threads(), server.descriptors()))
+        readings.append((server.threads(), server.handles()))
         within = most is None or all(now <= limit for now, limit in zip(readings[-1], most))
         return within and readings[-25:] == [readings[-1]] * 25
 
-    wait_until(is_settled, f"threads and descriptors are back to {most}")
+    wait_until(is_settled, f"threads and handles are back to {most}")
     return readings[-1]
 
 

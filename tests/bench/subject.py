@@ -1,6 +1,7 @@
 """The server that a reliability benchmark measures: on loopback, with a config of its own."""
 
 import json
+import resource
 import signal
 import socket
 import struct
@@ -23,6 +24,13 @@ def wait_until(holds: Callable[[], bool], what: str) -> None:
         if time.monotonic() > deadline:
             raise TimeoutError(f"gave up waiting until {what}")
         time.sleep(0.01)
+
+
+def allow_descriptors(count: int) -> None:
+    hard_limit = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    if hard_limit < count:
+        sys.exit(f"this needs {count} descriptors, and the hard limit is {hard_limit}")
+    resource.setrlimit(resource.RLIMIT_NOFILE, (hard_limit, hard_limit))
 
 
 def reset(connection: socket.socket) -> None:
@@ -52,6 +60,9 @@ class Subject:
         self.under_wine = executable.suffix == ".exe"
         self._config_file = folder / "tidepool.json"
         self._output = folder / "output.txt"
+        child = executable.resolve().parent / "tests/child/job_child.exe"
+        counter = {"handles": {"command": [f"Z:{child}", "parent-handles"]}}
+        self._always = {"listeners": LISTENERS, "jobs": counter if self.under_wine else {}}
         self._save(config)
         command = [str(executable.resolve()), "run", "--config", self._config_file.name]
         with self._output.open("wb") as output:
@@ -66,7 +77,7 @@ class Subject:
 
     def _save(self, config: dict[str, Any]) -> None:
         draft = self._config_file.with_suffix(".new")
-        draft.write_text(json.dumps({"listeners": LISTENERS, **config}))
+        draft.write_text(json.dumps({**self._always, **config}))
         draft.replace(self._config_file)
 
     def is_listening(self) -> bool:
@@ -91,6 +102,11 @@ class Subject:
         reset(connection)
         return json.loads(line.removeprefix(b"OK "))
 
+    def is_idle(self) -> bool:
+        """Whether it holds nothing but the request that asks."""
+        stats = self.stats()
+        return bool(stats["connections"] == 1 and stats["buffered_bytes"] <= len("STATS\n"))
+
     def reconfigure(self, config: dict[str, Any]) -> None:
         """Returns before it applies. Under Wine that waits for the server to see the save."""
         self._save(config)
@@ -112,12 +128,23 @@ class Subject:
     def threads(self) -> int:
         return self._count("task")
 
-    def descriptors(self) -> int:
-        return self._count("fd")
+    def handles(self) -> int:
+        """Most Windows handles are no descriptor under Wine, so a job counts them from inside."""
+        if not self.under_wine:
+            return self._count("fd")
+        with self.connect() as connection, connection.makefile("rb") as replies:
+            connection.sendall(b"RUN handles\n")
+            if not (head := replies.readline()).startswith(b"DATA"):
+                raise RuntimeError(f"cannot count handles; build the Windows tests: {head!r}")
+            return int(replies.readline())
 
     def resident_bytes(self) -> int:
         summary = Path(f"/proc/{self.process.pid}/smaps_rollup").read_text()
         return int(summary.split("Rss:")[1].split()[0]) * 1024
+
+    def peak_resident_bytes(self) -> int:
+        status = Path(f"/proc/{self.process.pid}/status").read_text()
+        return int(status.split("VmHWM:")[1].split()[0]) * 1024
 
 
 @contextmanager

@@ -95,6 +95,8 @@ int run(const std::vector<std::string>& arguments) {
     put(stdout, is_alive(number(0)) ? "yes" : "no");
   } else if (mode == "has-handle") {
     put(stdout, has_handle(number(0)) ? "yes" : "no");
+  } else if (mode == "parent-handles") {
+    put(stdout, std::to_string(parent_handles()));
   } else if (mode == "priority") {
     copy_input({});  // The input ends only after the parent has set it.
     put(stdout, has_low_priority() ? "low" : "normal");

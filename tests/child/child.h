@@ -13,6 +13,7 @@ long long start_sleeping_copy(const std::string& label);  // It shares the stand
 bool is_alive(long long pid);
 bool has_low_priority();
 bool has_handle(long long number);
+int parent_handles();
 std::string variable(const std::string& name);
 void burn_in_copy(const std::string& milliseconds);
 [[noreturn]] void crash();

@@ -7,7 +7,9 @@
 
 #include <csignal>
 #include <cstdlib>
+#include <filesystem>
 #include <fstream>
+#include <iterator>
 
 namespace child {
 namespace {
@@ -37,6 +39,11 @@ bool is_alive(long long pid) {
 bool has_low_priority() { return getpriority(PRIO_PROCESS, 0) == 19; }
 
 bool has_handle(long long number) { return fcntl(static_cast<int>(number), F_GETFD) >= 0; }
+
+int parent_handles() {
+  const std::filesystem::directory_iterator first("/proc/" + std::to_string(getppid()) + "/fd");
+  return static_cast<int>(std::distance(first, {}));
+}
 
 std::string variable(const std::string& name) {
   const char* value = std::getenv(name.c_str());

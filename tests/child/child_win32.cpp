@@ -3,11 +3,14 @@
 #include <fcntl.h>
 #include <io.h>
 
+#include <cstdint>
 #include <cstdio>
 #include <cstdlib>
 #include <filesystem>
 
 #include "core/os/handle_win32.h"
+// After windows.h, which it needs.
+#include <tlhelp32.h>
 
 namespace child {
 namespace {
@@ -38,6 +41,16 @@ Handle start_copy(const std::string& mode, const std::string& argument) {
   return Handle(started.hProcess);
 }
 
+DWORD parent_id() {
+  const Handle processes(CreateToolhelp32Snapshot(TH32CS_SNAPPROCESS, 0));
+  PROCESSENTRY32W entry{sizeof entry};
+  for (BOOL found = Process32FirstW(processes.get(), &entry); found;
+       found = Process32NextW(processes.get(), &entry)) {
+    if (entry.th32ProcessID == GetCurrentProcessId()) return entry.th32ParentProcessID;
+  }
+  return 0;
+}
+
 }  // namespace
 
 long long start_sleeping_copy(const std::string& label) {
@@ -64,6 +77,20 @@ bool has_handle(long long number) {
   DWORD flags = 0;
   return GetHandleInformation(reinterpret_cast<HANDLE>(number), &flags) &&
          (flags & HANDLE_FLAG_INHERIT) != 0;
+}
+
+// By trying each value, since Wine's GetProcessHandleCount always says 0.
+int parent_handles() {
+  const Handle parent(OpenProcess(PROCESS_DUP_HANDLE, FALSE, parent_id()));
+  if (!parent) throw tidepool::os::win32_error("cannot open the parent");
+  int count = 0;
+  for (std::uintptr_t value = 4; value < 8192; value += 4) {
+    HANDLE copy = nullptr;
+    DuplicateHandle(parent.get(), reinterpret_cast<HANDLE>(value), GetCurrentProcess(), &copy, 0,
+                    FALSE, DUPLICATE_SAME_ACCESS);
+    if (const Handle owned{copy}) ++count;
+  }
+  return count;
 }
 
 std::string variable(const std::string& name) {

@@ -28,11 +28,14 @@ TEST(Process, InheritsNoOtherHandle) {
 }
 
 TEST(Process, LeavesNoHandle) {
-  child::run({"cat"}, "x");  // The system keeps a few from the first process that it starts.
+  const auto end_in_every_way = [] {
+    child::run({"cat"}, "x");
+    { const Process killed({child::program(), {"hang"}}, ""); }
+    EXPECT_THROW(child::run_with({"C:\\absent.exe"}), std::system_error);
+  };
+  end_in_every_way();  // The runtime keeps a few from the first time.
   const int before = open_handles();
-  child::run({"cat"}, "x");
-  { const Process killed({child::program(), {"hang"}}, ""); }
-  EXPECT_THROW(child::run_with({"C:\\absent.exe"}), std::system_error);
+  end_in_every_way();
   EXPECT_EQ(open_handles(), before);
 }
 
