@@ -4,8 +4,11 @@ import json
 import time
 
 import pytest
+from platforms import platform, serve  # noqa: F401
 from probes import child_job, code, codes, framed
 from serving import Client, listener, tidepool
+
+pytest_plugins = ["wine"]
 
 TOKEN = "correct horse"
 JOBS = {"copy": child_job("cat")}

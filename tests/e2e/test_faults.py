@@ -10,6 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import pytest
+from platforms import platform, serve  # noqa: F401
 from probes import (
     code,
     codes,
@@ -21,6 +22,8 @@ from probes import (
     wait_for_connections,
 )
 from serving import TIDEPOOL, Client, Server, fixed_pool, listener, tidepool, wait_until
+
+pytest_plugins = ["wine"]
 
 MIB = 1 << 20
 LARGE_ECHO = b"ECHO " + b"x" * 60_000 + b"\n"

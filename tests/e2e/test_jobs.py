@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 from examples import blocks, configs, replay
+from platforms import platform, serve  # noqa: F401
 from probes import (
     child_job,
     code,
@@ -19,6 +20,8 @@ from probes import (
     wait_for_connections,
 )
 from serving import TIDEPOOL, fixed_pool, tidepool, wait_until
+
+pytest_plugins = ["wine"]
 
 
 def run(server, request):

@@ -5,6 +5,7 @@ import socket
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from platforms import platform, serve  # noqa: F401
 from probes import (
     FOREVER,
     code,
@@ -18,6 +19,8 @@ from probes import (
     wait_for_connections,
 )
 from serving import Client, fixed_pool, listener, wait_until
+
+pytest_plugins = ["wine"]
 
 BOM = b"\xef\xbb\xbf"
 

@@ -7,8 +7,11 @@ import socket
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from platforms import platform, serve  # noqa: F401
 from probes import child_job, code, codes, gated_job, occupy, open_gate
 from serving import Client, fixed_pool, free_port, listener, wait_until
+
+pytest_plugins = ["wine"]
 
 
 def reload(server, config):

@@ -6,8 +6,11 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 import pytest
+from platforms import platform, serve  # noqa: F401
 from probes import FOREVER, code, codes, flood, gated_job, occupy, open_gate, wait_for_connections
 from serving import fixed_pool, listener, wait_until
+
+pytest_plugins = ["wine"]
 
 # Longer than any test waits, so a stop that relied on it would fail.
 NO_DEADLINE = {"stop_timeout_ms": 600_000}
