@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import pytest
-from platforms import platform, serve  # noqa: F401
+from platforms import linux_only, platform, serve  # noqa: F401
 from probes import (
     code,
     codes,
@@ -124,11 +124,13 @@ def test_a_storm_of_resets_leaves_nothing_behind(server):
     assert server.log().count("\n") < log_lines + 50
 
 
+@linux_only
 def test_the_soft_descriptor_limit_is_raised(serve):
     server = serve(command=["prlimit", "--nofile=64:900", TIDEPOOL])
     assert resource.prlimit(server.pid, resource.RLIMIT_NOFILE) == (900, 900)
 
 
+@linux_only
 def test_running_out_of_descriptors_neither_spins_nor_lasts(serve):
     server = serve(command=["prlimit", "--nofile=48", TIDEPOOL])
     early = server.connect()
@@ -207,6 +209,7 @@ def test_nul_and_invalid_utf8_are_only_bytes(serve):
     assert b"\0" not in (server.folder / "logs/tidepool.log").read_bytes()
 
 
+@linux_only
 def test_a_second_instance_on_the_same_port_fails_and_names_it(server, tmp_path):
     config = tmp_path / "second.json"
     config.write_text(json.dumps({"listeners": [listener("work", port=server.port())]}))

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from examples import blocks, configs, replay
-from platforms import platform, serve  # noqa: F401
+from platforms import linux_only, platform, serve  # noqa: F401
 from probes import (
     child_job,
     code,
@@ -41,6 +41,7 @@ def children(server):
     return [pid for one in lists for pid in one.read_text().split()]
 
 
+@linux_only
 def test_the_first_example_in_the_docs(serve):
     replay(blocks("jobs.md", "console")[0], TIDEPOOL, serve(configs("jobs.md")[0]))
 
@@ -76,6 +77,7 @@ def test_a_job_has_its_folder_and_variables(serve, tmp_path):
     assert run(server, "RUN variables").decode().splitlines() == ["grün", os.environ["PATH"]]
 
 
+@linux_only
 def test_a_job_inherits_no_socket_or_log(serve):
     script = "ls -l /proc/$$/fd"
     listing = run(serve({"jobs": {"files": {"command": ["sh", "-c", script]}}}), "RUN files")
@@ -124,6 +126,7 @@ def test_a_job_that_ignores_its_input_and_fills_both_pipes_finishes(serve):
     ],
     ids=["exit", "timeout", "output"],
 )
+@linux_only
 def test_the_end_of_a_run_kills_the_tree(serve, then, settings, reply):
     server = serve({"jobs": {"tree": child_job("tree", "pid", *then, **settings)}})
     assert code(server.ask("RUN tree")) == reply
@@ -131,6 +134,7 @@ def test_the_end_of_a_run_kills_the_tree(serve, then, settings, reply):
 
 
 @pytest.mark.parametrize("cause", ["reset", "stop"])
+@linux_only
 def test_a_reset_or_a_stop_kills_the_tree(serve, cause):
     jobs = {"tree": child_job("tree", "pid", "hang")}
     server = serve({"jobs": jobs, "limits": {"stop_timeout_ms": 100}})
@@ -146,6 +150,7 @@ def test_a_reset_or_a_stop_kills_the_tree(serve, cause):
     wait_until(lambda: not any(map(is_running, tree)), "the tree to die")
 
 
+@linux_only
 def test_many_runs_leave_no_zombie_or_descriptor(serve):
     jobs = {"copy": child_job("cat"), "slow": child_job("hang", timeout_ms=5)}
     server = serve({"jobs": jobs, "pools": {"default": fixed_pool(8)}})
