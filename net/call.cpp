@@ -10,18 +10,21 @@ namespace {
 
 constexpr std::size_t kMostSpareCalls = 4096;
 
-Reply reply_to(const Call& call, const std::stop_token& stop) {
+Reply report_exception(const Call& call, const char* what) {
   static log::Throttle exceptions;
-  std::string what = "the handler threw something that is not a std::exception";
+  exceptions.warn("a request from ", call.peer, " failed: ", what);
+  return Reply::failed(what);
+}
+
+Reply reply_to(const Call& call, const std::stop_token& stop) {
   try {
     return call.route->handler(
         {call.argument, call.peer, stop, call.settings->app, call.sent_as_data});
   } catch (const std::exception& error) {
-    what = error.what();
+    return report_exception(call, error.what());
   } catch (...) {
+    return report_exception(call, "the handler threw something that is not a std::exception");
   }
-  exceptions.warn("a request from ", call.peer, " failed: ", what);
-  return Reply::failed(what);
 }
 
 }  // namespace
