@@ -47,6 +47,8 @@ std::size_t TaskQueue::pop(std::span<Task*> batch) {
   while (taken < batch.size() && !group.turns.empty()) {
     Lane& lane = group.turns.front();
     const std::size_t count = std::min(batch.size() - taken, lane.tasks.size());
+    // Replies that leave together cost one write, so a lane is split only if it must be.
+    if (taken > 0 && count < lane.tasks.size()) break;
     const auto end = lane.tasks.begin() + static_cast<std::ptrdiff_t>(count);
     std::copy(lane.tasks.begin(), end, batch.subspan(taken).begin());
     lane.tasks.erase(lane.tasks.begin(), end);
@@ -118,16 +120,17 @@ void TaskQueue::remove_all(std::vector<Task*>& removed) {
 }
 
 TaskQueue::Lane& TaskQueue::lane_for(const Task& task) {
-  Group& group = groups_[task.gate.id];
-  if (last_used_ && last_used_->client == task.client && last_used_->group == &group) {
+  if (last_used_ && last_used_->client == task.client && last_used_->gate == task.gate.id) {
     return *last_used_;
   }
+  Group& group = groups_[task.gate.id];
   const auto [entry, is_new] = group.by_client.try_emplace(task.client);
   if (is_new) {
     if (spare_lanes_.empty()) spare_lanes_.emplace_back();
     entry->second = spare_lanes_.begin();
     group.turns.splice(group.turns.end(), spare_lanes_, entry->second);
     entry->second->group = &group;
+    entry->second->gate = task.gate.id;
     entry->second->client = task.client;
   }
   last_used_ = &*entry->second;

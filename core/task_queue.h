@@ -46,6 +46,7 @@ class TaskQueue {
   // One client's tasks behind one gate. Never empty while in a group.
   struct Lane {
     Group* group = nullptr;
+    std::uint32_t gate = 0;
     std::uint64_t client = 0;
     std::deque<Task*> tasks;
   };

@@ -24,12 +24,15 @@ std::optional<Duration> WorkerPool::supervise(const CpuState& cpu) {
   enforce_deadlines(now, deferred);
   const std::size_t idle = live_ - recorder_.busy();
   const std::size_t runnable = queue_.runnable();
+  // An idle worker is about to take one task, or clear many tiny ones.
+  const auto each = static_cast<std::size_t>(to_seconds(kSlowBatch) / typical_run_seconds_);
+  const std::size_t spoken_for = std::min(idle * std::max<std::size_t>(each, 1), runnable);
   Snapshot snapshot = recorder_.tick(now, cpu_seconds, live_, queue_.size());
   snapshot.workers = limit_;
   snapshot.min_workers = options_.min_workers;
   snapshot.max_workers = options_.max_workers;
   // While threads cannot be created, a higher limit would not help.
-  snapshot.backlog = live_ < limit_ ? 0 : runnable - std::min(idle, runnable);
+  snapshot.backlog = live_ < limit_ ? 0 : runnable - spoken_for;
   snapshot.low_priority = options_.priority == Priority::low;
   snapshot.cpu = cpu;
   snapshot.cpu_lag = cpu_lag_;
