@@ -84,7 +84,14 @@ TEST_F(TaskQueueTest, ANewcomerWaitsForOneBatchOfADeepPipeline) {
   push(std::string(1000, 'a'));
   push("b");
   EXPECT_EQ(names(pop(3)), "a1 a2 a3");
-  EXPECT_EQ(names(pop(3)), "b1 a4 a5");
+  EXPECT_EQ(names(pop(3)), "b1");
+  EXPECT_EQ(names(pop(3)), "a4 a5 a6");
+}
+
+TEST_F(TaskQueueTest, ABatchEndsRatherThanSplitAClientsTasks) {
+  push("aabbcc");
+  EXPECT_EQ(names(pop(5)), "a1 a2 b1 b2");
+  EXPECT_EQ(names(pop(5)), "c1 c2");
 }
 
 TEST_F(TaskQueueTest, ManyClientsComeAndGo) {
