@@ -2,12 +2,13 @@
 
 #include <array>
 #include <cstddef>
+#include <cstdint>
 #include <string_view>
 
 namespace tidepool::core {
 
 // How a task left its pool.
-enum class Outcome {
+enum class Outcome : std::uint8_t {
   ok,
   failed,       // Ran, and reported an error.
   interrupted,  // Started, and was told to stop.

@@ -24,14 +24,14 @@ class Task {
   // On a worker. Returns ok, failed or interrupted.
   virtual Outcome run(const std::stop_token& stop) noexcept = 0;
 
+  Instant enqueued;  // Set by the pool.
+
   // Set by the submitter.
   std::uint64_t client = 0;  // Clients take turns in the queue.
   Gate gate;
   bool patient = false;  // Never times out, and is withdrawn where others are refused as busy.
 
-  // Set by the pool.
-  Outcome outcome = Outcome::ok;
-  Instant enqueued;
+  Outcome outcome = Outcome::ok;  // Set by the pool.
 };
 
 using Tasks = std::span<Task* const>;

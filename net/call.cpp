@@ -12,14 +12,13 @@ constexpr std::size_t kMostSpareCalls = 4096;
 
 Reply report_exception(const Call& call, const char* what) {
   static log::Throttle exceptions;
-  exceptions.warn("a request from ", call.peer, " failed: ", what);
+  exceptions.warn("a request from ", *call.peer, " failed: ", what);
   return Reply::failed(what);
 }
 
 Reply reply_to(const Call& call, const std::stop_token& stop) {
   try {
-    return call.route->handler(
-        {call.argument, call.peer, stop, call.settings->app, call.sent_as_data});
+    return call.route->handler({call.argument, *call.peer, stop, *call.app, call.sent_as_data});
   } catch (const std::exception& error) {
     return report_exception(call, error.what());
   } catch (...) {

@@ -15,7 +15,7 @@ class Connection;
 
 // One request and its reply. The I/O thread owns it; while it is in a pool, only the worker touches
 // `argument` and `reply`.
-struct Call final : core::Task {
+struct alignas(64) Call final : core::Task {
   enum class State : std::uint8_t {
     held,     // Waits to be submitted.
     in_pool,  // If it has an interruption, that is its answer already.
@@ -29,14 +29,16 @@ struct Call final : core::Task {
   // Appends its reply, or the error that takes the reply's place.
   void append_answer(std::string& wire) const;
 
-  std::string argument;
-  std::string reply;
-  std::string_view peer;
-  const Route* route = nullptr;  // Points into `settings`. Without a handler, the call is an echo.
-  std::shared_ptr<const ServerSettings> settings;
+  // What the worker uses comes first, so that only two cache lines move between cores.
   bool crlf = false;
   bool sent_as_data = false;
+  const std::string* peer = nullptr;
+  const Route* route = nullptr;  // Without a handler, the call is an echo.
+  const AppSettings* app = nullptr;
+  std::string argument;
+  std::string reply;
 
+  std::shared_ptr<const ServerSettings> settings;  // Owns `route` and `app`.
   State state = State::held;
   bool abandoned = false;  // Left its connection's pipeline while in a pool.
   std::optional<core::Interruption> interruption;

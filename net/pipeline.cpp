@@ -13,7 +13,8 @@ Call& Pipeline::add_request(const Route& route, std::string_view argument) {
   call.gate = route.gate;
   call.patient = !route.handler;
   call.client = client_;
-  call.peer = peer_;
+  call.app = &call.settings->app;
+  call.peer = &peer_;
   call.connection = &connection_;
   call.argument += argument;
   request_bytes_ += call.bytes;

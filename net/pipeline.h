@@ -23,7 +23,7 @@ struct CallContext {
 class Pipeline {
  public:
   Pipeline(CallContext& context, Connection& connection, std::uint64_t client,
-           std::string_view peer)
+           const std::string& peer)
       : context_(context), connection_(connection), client_(client), peer_(peer) {}
   Pipeline(const Pipeline&) = delete;
   Pipeline& operator=(const Pipeline&) = delete;
@@ -64,7 +64,7 @@ class Pipeline {
   CallContext& context_;
   Connection& connection_;
   const std::uint64_t client_;
-  const std::string_view peer_;
+  const std::string& peer_;
 
   Call* head_ = nullptr;
   Call* tail_ = nullptr;
