@@ -64,8 +64,10 @@ class Listeners::Acceptor : public std::enable_shared_from_this<Acceptor> {
  private:
   void accepted(std::error_code error, asio::ip::tcp::socket socket) {
     if (!error) hub_.accept(std::move(socket), options);
-    if (!error || error == asio::error::operation_aborted ||
-        error == asio::error::connection_aborted || error == asio::error::connection_reset) {
+    // A client that has already left shows as one of many errors, and must not delay those behind
+    // it. More in a row than the backlog holds are the listener's own.
+    failures_in_a_row_ = error ? failures_in_a_row_ + 1 : 0;
+    if (!is_out_of_resources(error) && failures_in_a_row_ <= kLongestBacklog) {
       accepting_ = false;
       return accept();
     }
@@ -81,6 +83,7 @@ class Listeners::Acceptor : public std::enable_shared_from_this<Acceptor> {
   asio::ip::tcp::acceptor socket_;
   asio::steady_timer timer_;
   bool accepting_ = false;
+  std::int64_t failures_in_a_row_ = 0;
   log::Throttle failures_;
 };
 

@@ -20,6 +20,9 @@ int longest_backlog();
 // Whether bind() failed because this machine lacks the address.
 bool is_missing_address(const std::error_code& error);
 
+// Whether accept() failed for want of descriptors or memory.
+bool is_out_of_resources(const std::error_code& error);
+
 // What to try when a port is taken or forbidden.
 std::string_view bind_advice(const std::error_code& error);
 

@@ -26,6 +26,11 @@ int longest_backlog() { return 65535; }
 
 bool is_missing_address(const std::error_code& error) { return error.value() == EADDRNOTAVAIL; }
 
+bool is_out_of_resources(const std::error_code& error) {
+  const int code = error.value();
+  return code == EMFILE || code == ENFILE || code == ENOBUFS || code == ENOMEM;
+}
+
 std::string_view bind_advice(const std::error_code& error) {
   if (error.value() == EADDRINUSE) {
     return "the port is in use; stop the program that has it (ss -ltnp) or choose another";

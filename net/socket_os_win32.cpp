@@ -20,6 +20,12 @@ int longest_backlog() { return -65535; }
 
 bool is_missing_address(const std::error_code& error) { return error.value() == WSAEADDRNOTAVAIL; }
 
+bool is_out_of_resources(const std::error_code& error) {
+  const int code = error.value();
+  return code == WSAEMFILE || code == WSAENOBUFS || code == ERROR_NOT_ENOUGH_MEMORY ||
+         code == ERROR_NO_SYSTEM_RESOURCES;
+}
+
 std::string_view bind_advice(const std::error_code& error) {
   if (error.value() == WSAEADDRINUSE) {
     return "the port is in use; stop the program that has it (netstat -abno) or choose another";
