@@ -274,6 +274,7 @@ void Connection::close(std::string_view why) {
   --hub_.stats.connections;
   hub_.stats.buffered_bytes -= std::exchange(charged_, 0);
   std::error_code ignored;
+  socket_.cancel(ignored);  // Under Wine, a blocked write outlives the socket's closing.
   socket_.close(ignored);
   timer_.cancel();
   if (log::enabled(log::Level::debug)) {

@@ -63,6 +63,7 @@ class MonitorConnection : public std::enable_shared_from_this<MonitorConnection>
   void close() {
     context_.open.remove(this);
     asio::error_code ignored;
+    socket_.cancel(ignored);  // Under Wine, a blocked write outlives the socket's closing.
     socket_.close(ignored);
   }
 
