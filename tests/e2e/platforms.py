@@ -12,7 +12,6 @@ from probes import JOB_CHILD
 from serving import Server
 
 linux_only = pytest.mark.parametrize("platform", ["linux"])
-windows_only = pytest.mark.parametrize("platform", ["windows"])
 
 
 class WineServer(Server):

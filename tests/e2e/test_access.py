@@ -102,7 +102,8 @@ def test_neither_the_token_nor_a_guess_is_ever_shown(serve):
     client = server.connect()
     client.send("AUTH my guess", f"AUTH {TOKEN}", "STATS", "HELP", "QUIT")
     shown = [client.read().decode(), *(server.get(path).text for path in ("/", "/metrics"))]
-    shown.append(tidepool("check", "--config", server.config_file).stdout.decode())
+    checked = tidepool("check", "--config", server.config_file)
+    shown.append((checked.stdout + checked.stderr).decode())
     server.write_config({**GUARDED, "auth": {"token": "battery staple"}})
     server.wait_for_log("auth.token: changed")
     server.stop()

@@ -1,7 +1,6 @@
 """Configured programs, run for clients."""
 
 import json
-import os
 import random
 import re
 from pathlib import Path
@@ -64,17 +63,18 @@ def test_there_is_no_shell_and_client_text_is_never_an_argument(serve):
     assert run(server, "RUN show --extra $(word)").decode().split("\0")[:-1] == arguments
 
 
-def test_a_job_has_its_folder_and_variables(serve, tmp_path):
+def test_a_job_has_its_folder_and_variables(serve, tmp_path, monkeypatch):
+    monkeypatch.setenv("LC_ALL", "C.UTF-8")
     (tmp_path / "数据 folder").mkdir()
     jobs = {
         "here": child_job("folder"),
         "there": child_job("folder", cwd="../数据 folder"),
-        "variables": child_job("variables", "Colour", "PATH", env={"Colour": "grün"}),
+        "variables": child_job("variables", "Colour", "LC_ALL", env={"Colour": "grün"}),
     }
     server = serve({"jobs": jobs})
     assert run(server, "RUN here").decode() == server.folder.name
     assert run(server, "RUN there").decode() == "数据 folder"
-    assert run(server, "RUN variables").decode().splitlines() == ["grün", os.environ["PATH"]]
+    assert run(server, "RUN variables").decode().splitlines() == ["grün", "C.UTF-8"]
 
 
 @linux_only
@@ -90,7 +90,7 @@ def test_each_outcome_has_its_reply_and_a_log_line_without_the_input(serve):
         "copy": child_job("cat"),
         "fail": child_job("fail", 3),
         "slow": child_job("hang", timeout_ms=100),
-        "wordy": {"command": ["yes"], "max_output_bytes": 1000},
+        "wordy": child_job("write", 0, 1_000_000, max_output_bytes=1000),
         "gone": {"command": ["./not-there"]},
     }
     server = serve({"jobs": jobs, "log": {"level": "debug"}})
@@ -165,6 +165,7 @@ def test_many_runs_leave_no_zombie_or_descriptor(serve):
     wait_until(lambda: descriptors(server) <= before, "descriptors to be closed")
 
 
+@linux_only
 def test_max_concurrent_holds_requests_in_the_queue_and_not_on_workers(serve):
     jobs = {"gated": gated_job(max_concurrent=2)}
     server = serve({"jobs": jobs, "pools": {"default": fixed_pool(3)}})

@@ -7,7 +7,7 @@ import socket
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from platforms import platform, serve  # noqa: F401
+from platforms import linux_only, platform, serve  # noqa: F401
 from probes import child_job, code, codes, gated_job, occupy, open_gate
 from serving import Client, fixed_pool, free_port, listener, wait_until
 
@@ -47,6 +47,7 @@ def test_rewriting_the_file_is_enough(server):
         server.wait_for_pool(workers=workers)
 
 
+@linux_only
 def test_sighup_reads_a_file_that_looks_unchanged(serve):
     server = serve({"pools": {"default": fixed_pool(3)}})
     before = server.config_file.stat()
