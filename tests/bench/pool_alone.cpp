@@ -117,7 +117,9 @@ void tidepool_future(benchmark::State& state) {
 void asio_future(benchmark::State& state) {
   asio::thread_pool pool(std::thread::hardware_concurrency());
   measure(state, [&](auto task) {
-    benchmark::DoNotOptimize(asio::post(pool, std::packaged_task<void()>(task)));
+    std::packaged_task<void()> packaged(task);
+    benchmark::DoNotOptimize(packaged.get_future());
+    asio::post(pool, [run = std::move(packaged)]() mutable { run(); });
   });
 }
 
