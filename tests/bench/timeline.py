@@ -14,11 +14,13 @@ from loads import HEAVY
 from matplotlib import pyplot
 from subject import running
 
-PHASES = {
-    "step": "step: 2000/s, blocking 20 ms",
-    "cpu": "cpu: 256 clients computing",
-    "lock": "lock: 256 clients, one lock",
-}
+# The last leaves a large pool for the idle phase to shrink.
+PHASES = [
+    ("step", "step: 2000/s of 20 ms"),
+    ("cpu", "cpu: 256 clients"),
+    ("lock", "lock: 256 clients"),
+    ("step", "step again"),
+]
 QUIET_S, PHASE_S, IDLE_S = 1, 8, 10
 
 
@@ -26,7 +28,7 @@ def run_phases(executable: Path, port: int) -> list[tuple[float, str]]:
     """When each began."""
     marks = []
     time.sleep(QUIET_S)
-    for name, label in PHASES.items():
+    for name, label in PHASES:
         marks.append((time.monotonic(), label))
         ok_per_second(executable, port, PHASE_S, *HEAVY[name])
     marks.append((time.monotonic(), "idle"))
