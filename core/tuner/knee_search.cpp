@@ -16,6 +16,8 @@ constexpr double kProbeStep = 1.2;
 constexpr double kConfirmingStep = 1.35;
 constexpr double kHeadroom = 1.15;
 constexpr double kSameThroughput = 0.7;  // Loose: the rate to keep was measured in a hurry.
+constexpr double kSurge = 4;
+constexpr double kSurgeSeconds = 0.12;  // Longer than a single burst looks like one.
 constexpr Duration kFirstProbe = 1s;
 constexpr Duration kRarestProbe = 16s;
 
@@ -27,6 +29,7 @@ bool differ(double a, double b) { return a > 1.3 * b || b > 1.3 * a; }
 
 std::optional<Decision> KneeSearch::decide(const Snapshot& now, const History& history) {
   if (now.backlog > 0) last_backlog_ = now.time;
+  if (knee_known_) forget_the_knee_in_a_surge(now, history);
   if (in_phase_.completed > 0 || now.activity.completed > 0) in_phase_ += now.activity;
   if (phase_ == Phase::trying_fewer && cut_has_failed(history)) return restore(base_);
   if (phase_ == Phase::watching || (phase_ == Phase::suspecting && !knee_known_)) {
@@ -47,6 +50,21 @@ std::optional<Decision> KneeSearch::decide(const Snapshot& now, const History& h
 void KneeSearch::start_over() {
   held_.reset();
   if (in_charge()) enter(Phase::suspecting);
+}
+
+// Arrivals that stay far above anything seen at the knee are another load. Probing would find that
+// out too, but slowly, on the few workers that the old load left.
+void KneeSearch::forget_the_knee_in_a_surge(const Snapshot& now, const History& history) {
+  const double usual = std::max(base_.rate, base_.arrival_rate);
+  surge_ += now.activity;
+  if (history.last(50ms).arrival_rate() < kSurge * usual) surge_ = {};
+  // Clients that each answer a reply with a request can arrive together too, but add no backlog.
+  const double unserved = surge_.arrived - surge_.completed;
+  if (surge_.seconds < kSurgeSeconds || unserved < kSurge * base_.busy) return;
+  const Activity recent = history.last_completions(4);
+  release({.busy = recent.mean_busy(),
+           .rate = recent.completed / recent.seconds,
+           .mean_run = recent.mean_run()});
 }
 
 void KneeSearch::update_references(const History& history) {
@@ -107,7 +125,7 @@ std::optional<Decision> KneeSearch::cut_short_a_pile_up(const Snapshot& now,
   const bool each_later = history.last_completions(4).shortest_run > 1.3 * span.mean_run();
   if (!each_later || kPileUp * knee > static_cast<double>(now.busy)) return std::nullopt;
 
-  base_ = {now.workers, span.mean_busy(), rate, span.mean_run()};
+  base_ = {now.workers, span.mean_busy(), rate, span.mean_run(), 0, span.arrival_rate()};
   enter(Phase::trying_fewer);
   piled_up_ = true;
   return Decision{round_up(2 * knee), Reason::no_gain};
@@ -153,8 +171,8 @@ std::optional<KneeSearch::Level> KneeSearch::measure(const Snapshot& now) {
                               : std::max(span.mean_run(), span.residence() / 2);
   // Failing faster is no gain, unless failing is all that these tasks do.
   const double useful = span.succeeded > 0 ? span.succeeded / span.completed : 1;
-  const Level level{now.workers, span.mean_busy(), useful * span.mean_busy() / per_task,
-                    span.mean_run(), span.variability()};
+  const Level level{now.workers,     span.mean_busy(),   useful * span.mean_busy() / per_task,
+                    span.mean_run(), span.variability(), span.arrival_rate()};
   measured_ = {};
   return level;
 }

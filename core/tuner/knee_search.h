@@ -32,10 +32,12 @@ class KneeSearch {
     double rate = 0;      // Useful completions per second.
     double mean_run = 0;  // Of the tasks that completed.
     double variability = 0;
+    double arrival_rate = 0;
 
     double residence() const { return busy / rate; }
   };
 
+  void forget_the_knee_in_a_surge(const Snapshot& now, const History& history);
   void update_references(const History& history);
   void watch_for_overtaking(const Activity& tick);
   bool run_times_swollen(const Snapshot& now, const History& history) const;
@@ -78,6 +80,7 @@ class KneeSearch {
   std::size_t first_probe_ = 0;
   bool knee_known_ = false;
   std::optional<Level> held_;  // The first measurement at the knee.
+  Activity surge_;
   Duration probe_interval_{};
   Instant next_probe_;
   Instant last_backlog_;

@@ -319,6 +319,22 @@ TEST_P(Tuning, ReturnsToTheMinimumGradually) {
   }
 }
 
+TEST_P(Tuning, MeetsABlockingStepPromptlyAfterAContendedLoad) {
+  Pool pool = pool_on();
+  pool.run(kLock, 8);
+  pool.set_load({});
+  while (pool.backlog() > 0) pool.run(0.01);
+  const Report start = pool.run(kStep, 2);
+  EXPECT_LT(start.wait_p99, 0.35);
+  EXPECT_LE(start.peak_workers, 80U);
+}
+
+TEST_P(Tuning, KeepsTheKneeThroughBurstsOnAContendedLoad) {
+  Pool pool = pool_on();
+  pool.run({.work = kLock.work, .clients = 64, .burst = 150, .burst_period = 1}, 5);
+  EXPECT_LE(pool.run(20).peak_workers, 8U);
+}
+
 TEST_P(Tuning, FollowsOneLoadAfterAnother) {
   struct Expected {
     const char* name;
