@@ -32,7 +32,7 @@ list(REMOVE_DUPLICATES tidepool_header_folders)
 function(tidepool_use_libraries target)
   target_include_directories(${target} SYSTEM PRIVATE ${tidepool_header_folders})
   target_compile_definitions(${target} PRIVATE
-    ASIO_STANDALONE ASIO_NO_DEPRECATED FMT_HEADER_ONLY SPDLOG_FMT_EXTERNAL=)
+    ASIO_STANDALONE ASIO_NO_DEPRECATED FMT_HEADER_ONLY SPDLOG_FMT_EXTERNAL)
 endfunction()
 
 # Debian ships llhttp as C sources; vcpkg ships it as a library.

@@ -20,7 +20,7 @@ namespace {
 namespace fs = std::filesystem;
 using namespace std::chrono_literals;
 
-constexpr DWORD kRead = FILE_GENERIC_READ | FILE_GENERIC_EXECUTE;
+constexpr DWORD kRead = FILE_GENERIC_READ | FILE_EXECUTE;
 constexpr DWORD kModify = kRead | FILE_GENERIC_WRITE | DELETE;
 constexpr DWORD kItsFiles = OBJECT_INHERIT_ACE | NO_PROPAGATE_INHERIT_ACE;
 constexpr DWORD kItsTree = OBJECT_INHERIT_ACE | CONTAINER_INHERIT_ACE;

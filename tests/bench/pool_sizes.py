@@ -39,7 +39,7 @@ def write_csv(rates: Rates, file: Path) -> None:
         writer = csv.writer(output, lineterminator="\n")
         writer.writerow(["pool", "loops", "median_per_s", "lowest_per_s", "highest_per_s"])
         for (name, loops), runs in rates.items():
-            writer.writerow([name, loops, *map(round, (median(runs), min(runs), max(runs)))])
+            writer.writerow([name, loops, round(median(runs)), round(min(runs)), round(max(runs))])
 
 
 def plot(rates: Rates, file: Path) -> None:
