@@ -32,8 +32,9 @@ SimulatedPool::SimulatedPool(const Machine& machine, unsigned seed, const PoolOp
 
 void SimulatedPool::set_load(const Load& load) {
   load_ = load;
-  next_arrival_ = load.rate > 0 ? now_ + random_.exponential(1 / load.rate) : kNever;
-  next_burst_ = load.burst > 0 ? now_ : kNever;
+  next_arrival_ = next_burst_ = kNever;
+  if (load.rate > 0) next_arrival_ = now_ + random_.exponential(1 / load.rate);
+  if (load.burst > 0) next_burst_ = now_;
   while (clients_ < load.clients) arrive(load.work(random_), true);
 }
 

@@ -1,7 +1,7 @@
 """Runs a module's tests against both the Linux server and tidepool.exe under Wine.
 
 The two differ in their sockets, threads and processes. A module asks for this by importing the
-`platform` and `serve` fixtures.
+`platform` and `serve_on_platform` fixtures.
 """
 
 import json
@@ -38,8 +38,8 @@ def platform(request):
     return request.param
 
 
-@pytest.fixture
-def serve(platform, serve, request, tmp_path):
+@pytest.fixture(name="serve")
+def serve_on_platform(platform, serve, request, tmp_path):
     if platform == "linux":
         yield serve
         return

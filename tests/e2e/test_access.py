@@ -4,7 +4,7 @@ import json
 import time
 
 import pytest
-from platforms import platform, serve  # noqa: F401
+from platforms import platform, serve_on_platform  # noqa: F401
 from probes import child_job, code, codes, framed
 from serving import Client, listener, tidepool
 

@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import pytest
-from platforms import linux_only, platform, serve  # noqa: F401
+from platforms import linux_only, platform, serve_on_platform  # noqa: F401
 from probes import (
     code,
     codes,

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 from examples import blocks, configs, replay
-from platforms import linux_only, platform, serve  # noqa: F401
+from platforms import linux_only, platform, serve_on_platform  # noqa: F401
 from probes import (
     child_job,
     code,

@@ -5,7 +5,7 @@ import socket
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from platforms import platform, serve  # noqa: F401
+from platforms import platform, serve_on_platform  # noqa: F401
 from probes import (
     FOREVER,
     code,

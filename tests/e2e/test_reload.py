@@ -7,7 +7,7 @@ import socket
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from platforms import linux_only, platform, serve  # noqa: F401
+from platforms import linux_only, platform, serve_on_platform  # noqa: F401
 from probes import child_job, code, codes, gated_job, occupy, open_gate
 from serving import Client, fixed_pool, free_port, listener, wait_until
 

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 import pytest
-from platforms import platform, serve  # noqa: F401
+from platforms import platform, serve_on_platform  # noqa: F401
 from probes import FOREVER, code, codes, flood, gated_job, occupy, open_gate, wait_for_connections
 from serving import fixed_pool, listener, wait_until
 
