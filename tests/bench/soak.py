@@ -17,6 +17,9 @@ from subject import Subject, expect, receive, reset, running, verdict, wait_unti
 CLIENTS = 6
 LONGEST_BATCH = 400
 MEMORY_GROWTH = 1.25
+# Threads and handles that the Windows program may gain once, at no set time: the system's thread
+# pool keeps spare threads, and MinGW's runtime makes a lock's handles when it is first contended.
+WINDOWS_ALLOWANCE = (2, 4)
 AT_REST = {"pools": {"default": {"min_workers": 1, "max_workers": 1}}}
 
 
@@ -136,17 +139,19 @@ def soak(server: Subject, requests: int, rounds: int, seed: int) -> list[int]:
     """Returns the memory at rest after each round. Raises at a wrong byte or a leak."""
     totals: Counter[str] = Counter()
     memory = []
-    baseline = None
+    ceiling = None
+    spare_threads, spare_handles = WINDOWS_ALLOWANCE if server.under_wine else (0, 0)
     start = time.monotonic()
     for number in range(rounds):
         Round(server, f"{seed}-{number}", totals).run(-(-requests // rounds))
         apply(server, AT_REST)
         wait_until(server.is_idle, "every connection and buffer has gone")
-        baseline = settle(server, baseline)
+        threads, handles = settle(server, ceiling)
+        ceiling = ceiling or (threads + spare_threads, handles + spare_handles)
         memory.append(server.resident_bytes())
         print(
             f"{time.monotonic() - start:5.1f} s: {totals['requests']} requests; at rest",
-            f"{baseline[0]} threads, {baseline[1]} handles, {memory[-1] / 2**20:.1f} MiB",
+            f"{threads} threads, {handles} handles, {memory[-1] / 2**20:.1f} MiB",
             flush=True,
         )
     print(
@@ -164,7 +169,10 @@ def settle(server: Subject, most: tuple[int, int] | None) -> tuple[int, int]:
         within = most is None or all(now <= limit for now, limit in zip(readings[-1], most))
         return within and readings[-25:] == [readings[-1]] * 25
 
-    wait_until(is_settled, f"threads and handles are back to {most}")
+    try:
+        wait_until(is_settled, f"threads and handles are back to {most}")
+    except TimeoutError as error:
+        raise AssertionError(f"threads and handles stay at {readings[-1]}") from error
     return readings[-1]
 
 
