@@ -139,7 +139,7 @@ def soak(server: Subject, requests: int, rounds: int, seed: int) -> list[int]:
     """Returns the memory at rest after each round. Raises at a wrong byte or a leak."""
     totals: Counter[str] = Counter()
     memory = []
-    ceiling = None
+    ceiling: tuple[int, int] | None = None
     spare_threads, spare_handles = WINDOWS_ALLOWANCE if server.under_wine else (0, 0)
     start = time.monotonic()
     for number in range(rounds):
@@ -147,7 +147,8 @@ def soak(server: Subject, requests: int, rounds: int, seed: int) -> list[int]:
         apply(server, AT_REST)
         wait_until(server.is_idle, "every connection and buffer has gone")
         threads, handles = settle(server, ceiling)
-        ceiling = ceiling or (threads + spare_threads, handles + spare_handles)
+        allowed = (threads + spare_threads, handles + spare_handles)
+        ceiling = (min(ceiling[0], allowed[0]), min(ceiling[1], allowed[1])) if ceiling else allowed
         memory.append(server.resident_bytes())
         print(
             f"{time.monotonic() - start:5.1f} s: {totals['requests']} requests; at rest",
