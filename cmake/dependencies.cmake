@@ -29,10 +29,13 @@ tidepool_find_headers(CLI11 CLI/CLI.hpp CLI)
 tidepool_find_headers(LLHTTP llhttp.h llhttp.h)
 list(REMOVE_DUPLICATES tidepool_header_folders)
 
+# core/format.cpp holds fmt's compiled half. Its namespace is our own, so that it cannot clash with
+# the fmt of a program that links to us.
 function(tidepool_use_libraries target)
   target_include_directories(${target} SYSTEM PRIVATE ${tidepool_header_folders})
   target_compile_definitions(${target} PRIVATE
-    ASIO_STANDALONE ASIO_NO_DEPRECATED FMT_HEADER_ONLY SPDLOG_FMT_EXTERNAL)
+    ASIO_STANDALONE ASIO_NO_DEPRECATED SPDLOG_FMT_EXTERNAL
+    "FMT_BEGIN_NAMESPACE=namespace fmt { inline namespace in_tidepool {" "FMT_END_NAMESPACE=}}")
 endfunction()
 
 # Debian ships llhttp as C sources; vcpkg ships it as a library.

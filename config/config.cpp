@@ -7,6 +7,7 @@
 #include "config/paths.h"
 #include "config/read_text.h"
 #include "config/value.h"
+#include "core/format.h"
 #include "core/text.h"
 
 namespace tidepool::config {
@@ -45,8 +46,8 @@ PoolOptions read_pool(const Value& object) {
   } else if (!section.find("max_workers")) {
     pool.max_workers = std::max(pool.min_workers, pool.max_workers);
   } else if (pool.min_workers > pool.max_workers) {
-    min->fail(core::concat(pool.min_workers, " is above max_workers (", pool.max_workers,
-                           "); lower it, or raise max_workers"));
+    min->fail(fmt::format("{} is above max_workers ({}); lower it, or raise max_workers",
+                          pool.min_workers, pool.max_workers));
   }
   return pool;
 }

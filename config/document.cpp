@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "config/config.h"
-#include "core/text.h"
+#include "core/format.h"
 
 namespace tidepool::config {
 namespace {
@@ -109,9 +109,9 @@ class TreeBuilder final : public Json::json_sax_t {
     const auto before = text_.substr(0, std::max<std::size_t>(position, 1) - 1);
     const auto on_its_line = before.substr(before.rfind('\n') + 1);
     const auto starts_character = [](char byte) { return (byte & 0xC0) != 0x80; };
-    throw Error(core::concat(file_, ", line ", std::ranges::count(before, '\n') + 1, ", column ",
-                             std::ranges::count_if(on_its_line, starts_character) + 1, ": ",
-                             advice));
+    throw Error(fmt::format("{}, line {}, column {}: {}", file_,
+                            std::ranges::count(before, '\n') + 1,
+                            std::ranges::count_if(on_its_line, starts_character) + 1, advice));
   }
 
   const std::string& decoded(const std::string& text) {
@@ -130,7 +130,7 @@ class TreeBuilder final : public Json::json_sax_t {
 
   bool open(Kind kind) {
     if (open_.size() > kMaxDepth) {
-      fail(bytes_read(), core::concat("nested over ", kMaxDepth, " levels deep; flatten it"));
+      fail(bytes_read(), fmt::format("nested over {} levels deep; flatten it", kMaxDepth));
     }
     open_.push_back(make(kind, {}));
     return true;

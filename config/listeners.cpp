@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/format.h"
 #include "core/text.h"
 
 namespace tidepool::config {
@@ -97,8 +98,9 @@ std::vector<net::ListenerOptions> read_listeners(const Value& list, const Verbs&
     net::ListenerOptions listener = read_listener(item, verbs);
     for (std::size_t i = 0; i < listeners.size(); ++i) {
       if (clash(listener, listeners[i])) {
-        item.fail(core::concat("port ", listener.port, " is already in use by listeners[", i,
-                               "]; give each listener its own port"));
+        item.fail(fmt::format(
+            "port {} is already in use by listeners[{}]; give each listener its own port",
+            listener.port, i));
       }
     }
     if (unguarded_jobs && offers_jobs(listener) && !listener.is_loopback()) {

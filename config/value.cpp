@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "config/config.h"
+#include "core/format.h"
 #include "core/text.h"
 
 namespace tidepool::config {
@@ -52,7 +53,7 @@ std::string suggest(std::string_view word, keys::Words choices) {
                            ? "did you mean " + shown(nearest) + "? The choices are "
                            : "the choices are ";
   for (const auto& choice : choices) {
-    advice += core::concat(&choice == choices.data() ? "" : ", ", choice);
+    advice += fmt::format("{}{}", &choice == choices.data() ? "" : ", ", choice);
   }
   return advice;
 }
@@ -78,14 +79,13 @@ std::string shown(std::string_view text) {
 }
 
 void Value::fail(const std::string& problem) const {
-  throw Error(core::concat(*file_, ", line ", node_->line, ": ",
-                           where_.empty() ? "the config" : core::escape_controls(where_), ": ",
-                           problem));
+  throw Error(fmt::format("{}, line {}: {}: {}", *file_, node_->line,
+                          where_.empty() ? "the config" : core::escape_controls(where_), problem));
 }
 
 void Value::require(Kind kind) const {
   if (node_->kind != kind) {
-    fail(core::concat("must be ", name_of(kind), ", not ", name_of(node_->kind)));
+    fail(fmt::format("must be {}, not {}", name_of(kind), name_of(node_->kind)));
   }
 }
 
@@ -129,8 +129,8 @@ std::size_t Value::number(std::size_t min, std::size_t max) const {
     return static_cast<std::size_t>(*value);
   }
   const bool has_text = node_->kind == Kind::number || node_->kind == Kind::string;
-  fail(core::concat("must be a whole number from ", min, " to ", max, ", not ",
-                    has_text ? shown(node_->text) : std::string(name_of(node_->kind))));
+  fail(fmt::format("must be a whole number from {} to {}, not {}", min, max,
+                   has_text ? shown(node_->text) : std::string(name_of(node_->kind))));
 }
 
 std::size_t Value::one_of(keys::Words choices, const std::string& what) const {
@@ -154,7 +154,7 @@ Section::Section(const Value& object, keys::Words allowed) : members_(object.mem
     problem += suggest(member.key(), allowed);
     for (const keys::Home& home : keys::kHomes) {
       if (index_of(member.key(), home.keys)) {
-        problem += core::concat(". A key of that name belongs in ", home.place);
+        problem += fmt::format(". A key of that name belongs in {}", home.place);
       }
     }
     member.fail(problem);

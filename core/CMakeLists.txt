@@ -1,4 +1,5 @@
 tidepool_library(core)
+tidepool_use_libraries(tidepool_core)
 target_link_libraries(tidepool_core PUBLIC Threads::Threads)
 if(WIN32)
   target_link_libraries(tidepool_core PRIVATE synchronization)

@@ -47,7 +47,7 @@ std::optional<std::string> Throttle::admit(core::Instant now) {
   }
   quiet_until_ = now + 10s;
   const auto skipped = std::exchange(skipped_, 0);
-  return skipped == 0 ? "" : core::concat(" (and ", skipped, " more since the last such line)");
+  return skipped == 0 ? "" : fmt::format(" (and {} more since the last such line)", skipped);
 }
 
 }  // namespace tidepool::log

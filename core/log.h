@@ -2,9 +2,12 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 
+#include "core/format.h"
 #include "core/os/mutex.h"
 #include "core/text.h"
 #include "core/time.h"
@@ -25,33 +28,35 @@ bool enabled(Level level);
 // Control characters are escaped, so no message can forge a line.
 void write(Level level, std::string_view message);
 
-template <typename... Parts>
-void at(Level level, const Parts&... parts) {
-  if (enabled(level)) write(level, core::concat(parts...));
+template <typename... Args>
+void at(Level level, fmt::format_string<Args...> format, Args&&... args) {
+  if (enabled(level)) write(level, fmt::format(format, std::forward<Args>(args)...));
 }
-template <typename... Parts>
-void debug(const Parts&... parts) {
-  at(Level::debug, parts...);
+template <typename... Args>
+void debug(fmt::format_string<Args...> format, Args&&... args) {
+  at(Level::debug, format, std::forward<Args>(args)...);
 }
-template <typename... Parts>
-void info(const Parts&... parts) {
-  at(Level::info, parts...);
+template <typename... Args>
+void info(fmt::format_string<Args...> format, Args&&... args) {
+  at(Level::info, format, std::forward<Args>(args)...);
 }
-template <typename... Parts>
-void warn(const Parts&... parts) {
-  at(Level::warn, parts...);
+template <typename... Args>
+void warn(fmt::format_string<Args...> format, Args&&... args) {
+  at(Level::warn, format, std::forward<Args>(args)...);
 }
-template <typename... Parts>
-void error(const Parts&... parts) {
-  at(Level::error, parts...);
+template <typename... Args>
+void error(fmt::format_string<Args...> format, Args&&... args) {
+  at(Level::error, format, std::forward<Args>(args)...);
 }
 
 // Logs one kind of repeating fault at most every ten seconds, with a count of those in between.
 class Throttle {
  public:
-  template <typename... Parts>
-  void warn(const Parts&... parts) {
-    if (const auto suffix = admit(core::Clock::now())) log::warn(parts..., *suffix);
+  template <typename... Args>
+  void warn(fmt::format_string<Args...> format, Args&&... args) {
+    if (const auto suffix = admit(core::Clock::now())) {
+      write(Level::warn, fmt::format(format, std::forward<Args>(args)...) + *suffix);
+    }
   }
 
   // What to append to the line, or nothing if it should be left out.

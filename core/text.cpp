@@ -1,7 +1,5 @@
 #include "core/text.h"
 
-#include <iomanip>
-
 namespace tidepool::core {
 
 std::string to_lower(std::string_view text) {
@@ -43,10 +41,6 @@ std::string escape_controls(std::string_view text) {
     }
   }
   return result;
-}
-
-std::string fixed(double value, int decimals) {
-  return concat(std::fixed, std::setprecision(decimals), value);
 }
 
 std::string to_utf8(const std::filesystem::path& path) {

@@ -4,19 +4,10 @@
 #include <cstddef>
 #include <filesystem>
 #include <optional>
-#include <sstream>
 #include <string>
 #include <string_view>
 
 namespace tidepool::core {
-
-// Joins values as a stream would print them. For messages, not for hot paths.
-template <typename... Parts>
-std::string concat(const Parts&... parts) {
-  std::ostringstream text;
-  (text << ... << parts);
-  return text.str();
-}
 
 // The whole of `text` as a decimal number; nothing if it is anything else or does not fit.
 template <typename Integer>
@@ -45,8 +36,6 @@ inline bool equal_ignoring_case(std::string_view a, std::string_view b) {
 
 // `text` on one line: control characters become \n, \r, \t or \xNN.
 std::string escape_controls(std::string_view text);
-
-std::string fixed(double value, int decimals);
 
 // Every std::string in the program is UTF-8, on Windows too.
 std::string to_utf8(const std::filesystem::path& path);

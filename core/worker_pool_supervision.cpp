@@ -55,8 +55,10 @@ void WorkerPool::enforce_deadlines(Instant now, Deferred& deferred) {
     }
     if (!batch.interrupted && now - batch.times[batch.size - 1] >= options_.max_run) {
       interrupt(*worker, Interruption::ran_too_long, deferred);
-      overruns_.warn("pool ", name_, ": a task has run for max_run_ms (", options_.max_run.count(),
-                     ") and was told to stop; its worker is held until it returns");
+      overruns_.warn(
+          "pool {}: a task has run for max_run_ms ({}) and was told to stop; its worker is held "
+          "until it returns",
+          name_, options_.max_run.count());
     }
   }
   const std::size_t first = deferred.finished.size();
@@ -106,10 +108,9 @@ void WorkerPool::tune(const Snapshot& snapshot) {
   finish(lock, deferred);
 
   const ReasonText& reason = text_of(decision->reason);
-  log::info("pool ", name_, ": ", snapshot.workers, " -> ", decision->workers, " workers (",
-            reason.name, "): ", reason.explanation, "; ", snapshot.backlog, " waiting, ",
-            snapshot.busy, " busy, ", fixed(snapshot.cpu.spare, 1), " of ",
-            fixed(snapshot.cpu.cores, 1), " cores spare");
+  log::info("pool {}: {} -> {} workers ({}): {}; {} waiting, {} busy, {:.1f} of {:.1f} cores spare",
+            name_, snapshot.workers, decision->workers, reason.name, reason.explanation,
+            snapshot.backlog, snapshot.busy, snapshot.cpu.spare, snapshot.cpu.cores);
 }
 
 void WorkerPool::start_workers() {
@@ -127,7 +128,7 @@ void WorkerPool::start_workers() {
       --live_;
       wake_if_needed(environment_.now(), deferred);  // A submitter may have counted on it.
       finish(lock, deferred);
-      start_failures_.warn("pool ", name_, ": ", error.what(), "; going on with fewer workers");
+      start_failures_.warn("pool {}: {}; going on with fewer workers", name_, error.what());
       return;
     }
     lock.lock();

@@ -12,7 +12,7 @@ constexpr std::size_t kMostSpareCalls = 4096;
 
 Reply report_exception(const Call& call, const char* what) {
   static log::Throttle exceptions;
-  exceptions.warn("a request from ", *call.peer, " failed: ", what);
+  exceptions.warn("a request from {} failed: {}", *call.peer, what);
   return Reply::failed(what);
 }
 

@@ -222,8 +222,8 @@ void Connection::charge() {
   hub_.relieve(now_);
   if (state_ == State::open && hub_.is_over_budget() && work_ &&
       work_->buffered() > kSmallAllowance) {
-    hub_.memory_faults.warn("max_buffered_bytes (", hub_.limits().max_buffered_bytes,
-                            ") reached: refusing a large request from ", peer_);
+    hub_.memory_faults.warn("max_buffered_bytes ({}) reached: refusing a large request from {}",
+                            hub_.limits().max_buffered_bytes, peer_);
     work_->refuse_unfinished_request();
     recount();
   }
@@ -278,9 +278,9 @@ void Connection::close(std::string_view why) {
   socket_.close(ignored);
   timer_.cancel();
   if (log::enabled(log::Level::debug)) {
-    log::debug(name_of(origin_.listener->protocol), " connection from ", peer_, " closed after ",
-               core::fixed(core::to_seconds(core::Clock::now() - opened_), 3), " s, ", received_,
-               " bytes in, ", sent_, " out: ", why);
+    log::debug("{} connection from {} closed after {:.3f} s, {} bytes in, {} out: {}",
+               name_of(origin_.listener->protocol), peer_,
+               core::to_seconds(core::Clock::now() - opened_), received_, sent_, why);
   }
   leave_hub_if_free();
 }

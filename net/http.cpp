@@ -4,6 +4,7 @@
 
 #include <utility>
 
+#include "core/format.h"
 #include "core/text.h"
 #include "net/cidr.h"
 
@@ -105,16 +106,17 @@ HttpResponse plain_response(int status, std::string_view line) {
 }
 
 std::string response_head(const HttpResponse& response) {
-  return core::concat("HTTP/1.1 ", response.status, ' ', reason_phrase(response.status),
-                      "\r\nContent-Type: ", response.content_type,
-                      "\r\nContent-Length: ", response.body.size(),
-                      "\r\nConnection: close"
-                      "\r\nAllow: GET, HEAD"
-                      "\r\nCache-Control: no-store"
-                      "\r\nX-Content-Type-Options: nosniff"
-                      "\r\nContent-Security-Policy: default-src 'none'; connect-src 'self'; "
-                      "img-src data:; script-src 'unsafe-inline'; style-src 'unsafe-inline'"
-                      "\r\n\r\n");
+  return fmt::format(
+      "HTTP/1.1 {} {}\r\n"
+      "Content-Type: {}\r\n"
+      "Content-Length: {}\r\n"
+      "Connection: close\r\n"
+      "Allow: GET, HEAD\r\n"
+      "Cache-Control: no-store\r\n"
+      "X-Content-Type-Options: nosniff\r\n"
+      "Content-Security-Policy: default-src 'none'; connect-src 'self'; "
+      "img-src data:; script-src 'unsafe-inline'; style-src 'unsafe-inline'\r\n\r\n",
+      response.status, reason_phrase(response.status), response.content_type, response.body.size());
 }
 
 }  // namespace tidepool::net

@@ -71,8 +71,8 @@ void Hub::admit(asio::ip::tcp::socket socket, const Origin& origin, std::string_
     return turn_away(std::move(socket), origin, "unavailable", "the server is paused");
   }
   if (stats.connections >= limits().max_connections) {
-    refusals.warn("turned away ", origin.client.text(), ": max_connections (",
-                  limits().max_connections, ") are open");
+    refusals.warn("turned away {}: max_connections ({}) are open", origin.client.text(),
+                  limits().max_connections);
     return turn_away(std::move(socket), origin, "busy", "too many connections");
   }
   const std::uint64_t id = ++stats.accepted;
@@ -85,14 +85,14 @@ bool Hub::is_allowed(const std::optional<std::vector<Cidr>>& blocks, const Endpo
   const auto has_client = [&](const Cidr& block) { return block.contains(client.address); };
   if (!blocks || std::ranges::any_of(*blocks, has_client)) return true;
   ++stats.turned_away;
-  refusals.warn("turned away ", client.text(), ": the listener does not allow that address");
+  refusals.warn("turned away {}: the listener does not allow that address", client.text());
   return false;
 }
 
 void Hub::turn_away(asio::ip::tcp::socket socket, const Origin& origin, std::string_view code,
                     std::string_view why) {
   ++stats.turned_away;
-  log::debug("turned away ", origin.client.text(), ": ", why);
+  log::debug("turned away {}: {}", origin.client.text(), why);
   std::string wire;
   append_error(wire, code, why, false);
   std::error_code ignored;
@@ -147,8 +147,9 @@ void Hub::relieve(core::Instant now) {
     const bool blocked = holder->is_write_blocked();
     if (!is_stalled(holder) && !(blocked && unread_by_clients > budget - budget / 4)) continue;
     if (blocked) unread_by_clients -= holder->held_bytes();
-    memory_faults.warn("max_buffered_bytes (", budget, ") reached: closing ", holder->peer(),
-                       ", which is stalled and holds ", holder->held_bytes(), " bytes");
+    memory_faults.warn(
+        "max_buffered_bytes ({}) reached: closing {}, which is stalled and holds {} bytes", budget,
+        holder->peer(), holder->held_bytes());
     holder->evict();
   }
 }

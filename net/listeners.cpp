@@ -4,6 +4,7 @@
 #include <asio/ip/v6_only.hpp>
 #include <asio/steady_timer.hpp>
 
+#include "core/format.h"
 #include "net/asio_address.h"
 #include "net/hub.h"
 #include "net/socket_os.h"
@@ -71,7 +72,7 @@ class Listeners::Acceptor : public std::enable_shared_from_this<Acceptor> {
       accepting_ = false;
       return accept();
     }
-    failures_.warn("cannot accept connections on ", bound.text(), ": ", error.message());
+    failures_.warn("cannot accept connections on {}: {}", bound.text(), error.message());
     timer_.expires_after(kAcceptBackOff);
     timer_.async_wait([self = shared_from_this()](std::error_code) {
       self->accepting_ = false;
@@ -123,7 +124,7 @@ std::vector<Listening> Listeners::configure(const std::vector<ListenerOptions>& 
     for (const auto& old : unused) {
       if (old->is_open()) continue;
       if (const std::error_code error = old->open(old->bound)) {
-        log::error("cannot listen on ", old->bound.text(), " again: ", error.message());
+        log::error("cannot listen on {} again: {}", old->bound.text(), error.message());
       }
       old->accept();
     }
@@ -173,8 +174,8 @@ void Listeners::bind(std::vector<Slot>& slots, Acceptors& unused, bool overlappi
     } else if (!missing || !slot->is_second_family) {
       const std::string_view advice =
           missing ? "this machine does not have that address" : bind_advice(error);
-      throw BindError(core::concat("cannot listen on ", endpoint.text(), ": ", error.message(),
-                                   advice.empty() ? "" : "; ", advice),
+      throw BindError(fmt::format("cannot listen on {}: {}{}{}", endpoint.text(), error.message(),
+                                  advice.empty() ? "" : "; ", advice),
                       missing);
     }
   }

@@ -45,7 +45,7 @@ class Handshake : public std::enable_shared_from_this<Handshake> {
       read();
     } else {
       ++hub_.stats.turned_away;
-      hub_.refusals.warn("turned away ", origin_.client.text(), ": it sent no valid PROXY header");
+      hub_.refusals.warn("turned away {}: it sent no valid PROXY header", origin_.client.text());
     }
   }
 

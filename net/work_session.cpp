@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/format.h"
 #include "core/text.h"
 #include "net/hub.h"
 #include "net/reply_format.h"
@@ -57,8 +58,8 @@ void WorkSession::refuse_unfinished_request() {
 void WorkSession::handle(const Frame& frame) {
   if (frame.kind == Frame::Kind::malformed) return refuse("bad_request", frame.text);
   if (frame.kind == Frame::Kind::too_long) {
-    return refuse("too_long", core::concat("a request may have at most ",
-                                           hub_.limits().max_request_bytes, " bytes"));
+    return refuse("too_long", fmt::format("a request may have at most {} bytes",
+                                          hub_.limits().max_request_bytes));
   }
   sent_as_data_ = frame.kind == Frame::Kind::data;
   std::string_view argument = frame.text;
@@ -80,8 +81,8 @@ void WorkSession::dispatch(std::string_view verb, std::string_view argument) {
     }
     if (looks_like_http(verb, argument)) {
       ended_ = "it sent HTTP";
-      return hub_.bad_clients.warn("closing ", origin_.client.text(),
-                                   ": it sent HTTP to a work listener");
+      return hub_.bad_clients.warn("closing {}: it sent HTTP to a work listener",
+                                   origin_.client.text());
     }
   }
   if (!is_signed_in()) return refuse("unauthorized", "send AUTH <token> first");
@@ -119,7 +120,7 @@ void WorkSession::sign_in(std::string_view token) {
     gave_token_ = true;
     return answer({});
   }
-  hub_.bad_clients.warn(origin_.client.text(), " gave a wrong token");
+  hub_.bad_clients.warn("{} gave a wrong token", origin_.client.text());
   penalty_end_ = core::Clock::now() + kWrongTokenPenalty;
   if (++wrong_tokens_ == kMostWrongTokens) ended_ = "too many wrong tokens";
   refuse("unauthorized", "wrong token");
@@ -147,8 +148,8 @@ std::string WorkSession::help() const {
 }
 
 std::string WorkSession::who() const {
-  return core::concat(R"({"host":")", hub_.host_name, R"(","client":")", origin_.client.text(),
-                      R"(","server":")", origin_.server.text(), R"("})");
+  return fmt::format(R"({{"host":"{}","client":"{}","server":"{}"}})", hub_.host_name,
+                     origin_.client.text(), origin_.server.text());
 }
 
 void WorkSession::answer(std::string_view text) {

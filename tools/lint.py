@@ -11,14 +11,14 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 
 # What each folder may include besides the C++ standard library, as patterns.
-CORE = r"core/.*|tidepool/(pool|pool_options|worker_local)\.h"
-NET_OPTIONS = r"net/(options|cidr)\.h|tidepool/(app_settings|pool_options)\.h|core/(log|text)\.h"
+CORE = r"core/.*|fmt/.*|tidepool/(pool|pool_options|worker_local)\.h"
+NET_OPTIONS = r"net/(options|cidr)\.h|tidepool/(app_settings|pool_options)\.h|core/(format|log|text)\.h"
 SYSTEM = r"((sys|linux|netinet)/)?\w+\.h"
 MAY_INCLUDE = {
     "core": CORE,
     "net": CORE + r"|net/.*|tidepool/(handler|app_settings)\.h|asio/.*|llhttp\.h",
     "config": NET_OPTIONS + r"|config/.*|nlohmann/.*",
-    "service": r"(core|net|config|service|tidepool|asio|spdlog|nlohmann|CLI)/.*",
+    "service": r"(core|net|config|service|tidepool|asio|fmt|spdlog|nlohmann|CLI)/.*",
 }
 STANDARD_HEADER = r"[a-z_]+"
 

@@ -6,6 +6,7 @@
 #include <deque>
 #include <stdexcept>
 
+#include "core/format.h"
 #include "core/text.h"
 #include "net/socket_os.h"
 #include "service/client/connection.h"
@@ -119,9 +120,9 @@ class LoadConnection final : public Connection {
 
   void count_error(std::uint64_t& count, std::string_view request, const net::ParsedReply& reply) {
     if (++count > 1) return;
-    run_.note_error(core::escape_controls(core::concat(request.substr(0, 80), " was answered ",
-                                                       reply.ok ? "OK " : "ERR ",
-                                                       reply.content.substr(0, 200))));
+    run_.note_error(core::escape_controls(fmt::format("{} was answered {}{}", request.substr(0, 80),
+                                                      reply.ok ? "OK " : "ERR ",
+                                                      reply.content.substr(0, 200))));
   }
 
   void failed(const std::string& why) override {
@@ -159,9 +160,9 @@ class Bench {
       }
       if (io_.run_one_until(deadline) == 0) run_.note_error("no reply in time");
       if (run_.result.first_error.empty()) continue;
-      throw std::runtime_error(core::concat(options_.server.text(), ": ", run_.result.first_error,
-                                            " (", run_.alive, " of ", options_.connections,
-                                            " connections were open)"));
+      throw std::runtime_error(fmt::format("{}: {} ({} of {} connections were open)",
+                                           options_.server.text(), run_.result.first_error,
+                                           run_.alive, options_.connections));
     }
   }
 

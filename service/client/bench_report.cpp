@@ -6,7 +6,7 @@
 #include <string_view>
 #include <utility>
 
-#include "core/text.h"
+#include "core/format.h"
 
 namespace tidepool::service {
 namespace {
@@ -15,23 +15,22 @@ constexpr std::array<std::pair<std::string_view, double>, 4> kPercentiles = {
     {{"p50", 0.5}, {"p90", 0.9}, {"p99", 0.99}, {"max", 1}}};
 
 std::string latency_ms(const core::Histogram& latency, double fraction) {
-  return core::fixed(latency.quantile_seconds(fraction) * 1000, 3);
+  return fmt::format("{:.3f}", latency.quantile_seconds(fraction) * 1000);
 }
 
 void print_progress(const BenchResult& now, const BenchResult& before) {
   const double rate = static_cast<double>(now.ok - before.ok) / (now.seconds - before.seconds);
-  std::cerr << core::concat(core::fixed(now.seconds, 0), " s: ", core::fixed(rate, 0),
-                            " ok/s, p99 ", latency_ms(now.latency.since(before.latency), 0.99),
-                            " ms, ", now.refused - before.refused, " refused, ",
-                            now.errors() - before.errors(), " errors\n");
+  std::cerr << fmt::format("{:.0f} s: {:.0f} ok/s, p99 {} ms, {} refused, {} errors\n", now.seconds,
+                           rate, latency_ms(now.latency.since(before.latency), 0.99),
+                           now.refused - before.refused, now.errors() - before.errors());
 }
 
 void print_summary(const BenchResult& result) {
-  std::cout << "throughput  " << core::fixed(result.ok_per_second(), 1) << " ok/s over "
-            << core::fixed(result.seconds, 2) << " s\n"
-            << "replies     " << result.ok << " ok, " << result.refused << " refused, "
-            << result.failed << " failed, " << result.wrong << " wrong, " << result.lost
-            << " lost\nlatency ms";
+  std::cout << fmt::format("throughput  {:.1f} ok/s over {:.2f} s\n", result.ok_per_second(),
+                           result.seconds)
+            << fmt::format("replies     {} ok, {} refused, {} failed, {} wrong, {} lost\n",
+                           result.ok, result.refused, result.failed, result.wrong, result.lost)
+            << "latency ms";
   for (const auto& [name, fraction] : kPercentiles) {
     std::cout << "  " << name << ' ' << latency_ms(result.latency, fraction);
   }
@@ -39,11 +38,10 @@ void print_summary(const BenchResult& result) {
 }
 
 void print_json(const BenchResult& result) {
-  std::cout << R"({"ok": )" << result.ok << R"(, "refused": )" << result.refused
-            << R"(, "errors": )" << result.errors() << R"(, "failed": )" << result.failed
-            << R"(, "wrong": )" << result.wrong << R"(, "lost": )" << result.lost
-            << R"(, "seconds": )" << core::fixed(result.seconds, 3) << R"(, "ok_per_s": )"
-            << core::fixed(result.ok_per_second(), 3);
+  std::cout << fmt::format(R"({{"ok": {}, "refused": {}, "errors": {}, "failed": {}, "wrong": {}, )"
+                           R"("lost": {}, "seconds": {:.3f}, "ok_per_s": {:.3f})",
+                           result.ok, result.refused, result.errors(), result.failed, result.wrong,
+                           result.lost, result.seconds, result.ok_per_second());
   for (const auto& [name, fraction] : kPercentiles) {
     std::cout << ", \"" << name << "_ms\": " << latency_ms(result.latency, fraction);
   }

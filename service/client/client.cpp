@@ -4,6 +4,7 @@
 #include <stdexcept>
 #include <utility>
 
+#include "core/format.h"
 #include "core/text.h"
 #include "service/client/connection.h"
 #include "service/client/request.h"
@@ -49,9 +50,9 @@ ServerAddress ServerAddress::parse(std::string_view text) {
   if (server.host.find_first_not_of("0123456789") == text.npos ||
       server.host.find_first_of(bracketed ? "[]" : "[]:/ ") != text.npos ||
       core::parse_number<std::uint16_t>(server.port).value_or(0) == 0) {
-    throw UsageError(core::concat('"', core::escape_controls(text),
-                                  "\" is not an address: write HOST:PORT or [IPV6]:PORT, with a "
-                                  "port from 1 to 65535"));
+    throw UsageError(fmt::format(
+        R"("{}" is not an address: write HOST:PORT or [IPV6]:PORT, with a port from 1 to 65535)",
+        core::escape_controls(text)));
   }
   return server;
 }

@@ -3,13 +3,13 @@
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
-#include <iomanip>
 #include <iostream>
 #include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "core/format.h"
 #include "core/os/cpu.h"
 #include "core/text.h"
 #include "service/client/bench_report.h"
@@ -29,8 +29,8 @@ CLI::Validator between(double least, double most) {
   return {[=](const std::string& text) {
             const double value = core::parse_number<double>(text).value_or(least - 1);
             if (value >= least && value <= most) return std::string();
-            return core::concat(std::setprecision(12), '"', text, "\" is not a number from ", least,
-                                " to ", most);
+            return fmt::format(R"("{}" is not a number from {:.12g} to {:.12g})", text, least,
+                               most);
           },
           ""};
 }

@@ -6,7 +6,7 @@
 #include <cstddef>
 #include <stdexcept>
 
-#include "core/text.h"
+#include "core/format.h"
 #include "service/client/connection.h"
 
 namespace tidepool::service {
@@ -14,7 +14,7 @@ namespace tidepool::service {
 std::string http_get(const ServerAddress& server, std::string_view path, core::Duration timeout) {
   constexpr std::size_t kMaxResponseBytes = 4 << 20;
   const std::string request =
-      core::concat("GET ", path, " HTTP/1.0\r\nHost: ", server.text(), "\r\n\r\n");
+      fmt::format("GET {} HTTP/1.0\r\nHost: {}\r\n\r\n", path, server.text());
   std::string response;
   bool whole = false;
 
@@ -30,7 +30,7 @@ std::string http_get(const ServerAddress& server, std::string_view path, core::D
 
   const std::size_t head_size = response.find("\r\n\r\n");
   if (!whole || !response.starts_with("HTTP/1.1 200 ") || head_size == std::string::npos) {
-    throw std::runtime_error(core::concat(server.text(), " did not serve ", path));
+    throw std::runtime_error(fmt::format("{} did not serve {}", server.text(), path));
   }
   return response.substr(head_size + 4);
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/format.h"
 #include "core/text.h"
 
 namespace tidepool::service {
@@ -14,7 +15,7 @@ std::string frame(std::string_view request) {
 }
 
 std::string frame_as_data(std::string_view request) {
-  return core::concat("DATA ", request.size(), '\n', request, '\n');
+  return fmt::format("DATA {}\n{}\n", request.size(), request);
 }
 
 RequestParts split_request(std::string_view request) {

@@ -4,8 +4,8 @@
 #include <sstream>
 #include <vector>
 
+#include "core/format.h"
 #include "core/sizing.h"
-#include "core/text.h"
 #include "service/program.h"
 
 namespace tidepool::service {
@@ -33,13 +33,14 @@ Answer answer_to(const SizeQuestion& question) {
 
   const double cores_needed = demand.erlangs() * question.cpu_share.value_or(0);
   if (cores_needed >= question.cores) {
-    answer.warnings.push_back(core::concat("this work needs ", cores_needed,
-                                           " cores of CPU and has ", question.cores,
-                                           ", so no pool keeps up: add cores or machines"));
+    answer.warnings.push_back(
+        fmt::format("this work needs {:g} cores of CPU and has {:g}, so no pool keeps up: "
+                    "add cores or machines",
+                    cores_needed, question.cores));
   }
   if (answer.sizing.workers > kLargestPool) {
-    answer.warnings.push_back(core::concat("a pool has at most ", kLargestPool,
-                                           " workers: divide the load among machines"));
+    answer.warnings.push_back(
+        fmt::format("a pool has at most {} workers: divide the load among machines", kLargestPool));
   }
   return answer;
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/format.h"
 #include "core/text.h"
 
 namespace tidepool::service {
@@ -21,7 +22,7 @@ std::string whereabouts(const std::vector<Listening>& listeners,
                         const std::filesystem::path& log_file) {
   std::string text;
   for (const auto& [protocol, endpoint] : listeners) {
-    text += core::concat("listening: ", net::name_of(protocol), ' ', endpoint.text(), '\n');
+    text += fmt::format("listening: {} {}\n", net::name_of(protocol), endpoint.text());
   }
   return text + "log: " + core::to_utf8(log_file) + '\n';
 }
@@ -34,10 +35,10 @@ std::string banner(const Program& program, const std::vector<Listening>& listene
   const net::Endpoint target = reachable(work->endpoint);
   const bool echoes = std::ranges::count(program.verbs, "ECHO", &Verb::name) > 0;
   const char* request = echoes ? "ECHO hello" : "HELP";
-  return text + (netcat ? core::concat("try: printf '", request, "\\nQUIT\\n' | nc ",
-                                       target.address.text(), ' ', target.port, '\n')
-                        : core::concat("try: ", program.name, " send --to ", target.text(), ' ',
-                                       request, '\n'));
+  return text +
+         (netcat ? fmt::format("try: printf '{}\\nQUIT\\n' | nc {} {}\n", request,
+                               target.address.text(), target.port)
+                 : fmt::format("try: {} send --to {} {}\n", program.name, target.text(), request));
 }
 
 }  // namespace tidepool::service

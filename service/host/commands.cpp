@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <memory>
 
+#include "core/format.h"
 #include "core/text.h"
 #include "service/host/host.h"
 
@@ -26,10 +27,10 @@ void check_service_name(const std::string& name) {
   if (name.empty() || name.size() > kMaxNameLength ||
       !std::ranges::all_of(name, is_name_character) || !may_be_at_edge(name.front()) ||
       !may_be_at_edge(name.back())) {
-    throw UsageError(core::concat('"', core::escape_controls(name),
-                                  "\" cannot name a service: use up to ", kMaxNameLength,
-                                  " letters, digits and underscores, with dots, hyphens or spaces "
-                                  "only between them"));
+    throw UsageError(
+        fmt::format("\"{}\" cannot name a service: use up to {} letters, digits and underscores, "
+                    "with dots, hyphens or spaces only between them",
+                    core::escape_controls(name), kMaxNameLength));
   }
 }
 

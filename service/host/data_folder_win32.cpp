@@ -2,6 +2,8 @@
 
 #include <stdexcept>
 
+#include "core/format.h"
+
 namespace tidepool::service {
 namespace {
 
@@ -85,16 +87,16 @@ void DataFolder::secure(const std::string& service_sid, Permissions& permissions
   if (!already_ours) takeover.inspect(root);
 
   // Users may list the top folder, to find the logs, but pass that on to nothing in it.
-  permissions.set(root, core::concat(kAdministered, "(A;OICI;", kRead, ";;;", service_sid, ")(A;;",
-                                     kRead, ";;;BU)"));
+  permissions.set(root, fmt::format("{}(A;OICI;{};;;{})(A;;{};;;BU)", kAdministered, kRead,
+                                    service_sid, kRead));
   if (!already_ours) {
     takeover.vet(root);
     takeover.claim_contents(root);
   }
   fs::create_directory(jobs());
   fs::create_directory(logs());
-  permissions.set(logs(), core::concat(kAdministered, "(A;OICI;", kModify, ";;;", service_sid,
-                                       ")(A;OICI;", kRead, ";;;BU)"));
+  permissions.set(logs(), fmt::format("{}(A;OICI;{};;;{})(A;OICI;{};;;BU)", kAdministered, kModify,
+                                      service_sid, kRead));
 }
 
 }  // namespace tidepool::service

@@ -3,6 +3,7 @@
 #include <stdexcept>
 #include <utility>
 
+#include "core/format.h"
 #include "core/os/process.h"
 #include "core/text.h"
 #include "service/host/system_win32.h"
@@ -45,8 +46,8 @@ NetshResult FirewallRule::run(const char* verb, const std::vector<std::string>& 
 
 void FirewallRule::check(const char* verb, const NetshResult& result) const {
   if (result.succeeded) return;
-  throw std::runtime_error(core::concat("cannot ", verb, " the firewall rule for ", service_,
-                                        "; netsh said: ", result.output));
+  throw std::runtime_error(fmt::format("cannot {} the firewall rule for {}; netsh said: {}", verb,
+                                       service_, result.output));
 }
 
 }  // namespace tidepool::service

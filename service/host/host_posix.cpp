@@ -4,6 +4,7 @@
 #include <cerrno>
 #include <iostream>
 
+#include "core/format.h"
 #include "core/text.h"
 #include "service/host/banner.h"
 #include "service/host/host.h"
@@ -48,7 +49,7 @@ class ConsoleEvents final : public HostEvents {
   void stopping(core::Duration remaining) override {
     const auto patience = remaining + std::chrono::seconds(5);
     notify_systemd(
-        core::concat("STOPPING=1\nEXTEND_TIMEOUT_USEC=", patience / std::chrono::microseconds(1)));
+        fmt::format("STOPPING=1\nEXTEND_TIMEOUT_USEC={}", patience / std::chrono::microseconds(1)));
   }
 
  private:

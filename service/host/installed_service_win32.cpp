@@ -4,6 +4,7 @@
 #include <utility>
 #include <vector>
 
+#include "core/format.h"
 #include "core/time.h"
 #include "service/host/data_folder_win32.h"
 #include "service/host/wide_win32.h"
@@ -92,8 +93,8 @@ SERVICE_STATUS_PROCESS InstalledService::settle() const {
   SERVICE_STATUS_PROCESS now = status();
   for (core::Instant progressed = core::Clock::now(); is_pending(now.dwCurrentState);) {
     if (core::Clock::now() > progressed + std::chrono::milliseconds(now.dwWaitHint) + 30s) {
-      throw std::runtime_error(core::concat("the service ", launch_.name, " (process ",
-                                            now.dwProcessId, ") is not responding"));
+      throw std::runtime_error(fmt::format("the service {} (process {}) is not responding",
+                                           launch_.name, now.dwProcessId));
     }
     Sleep(kPollMilliseconds);
     const SERVICE_STATUS_PROCESS before = std::exchange(now, status());

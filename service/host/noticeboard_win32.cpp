@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <sstream>
 
+#include "core/format.h"
 #include "core/log.h"
 #include "service/host/security_win32.h"
 
@@ -15,7 +16,7 @@ void post(const Write& write) {
     write();
   } catch (const std::exception& error) {
     static log::Throttle throttle;
-    throttle.warn("the start, reload and status commands will lack detail: ", error.what());
+    throttle.warn("the start, reload and status commands will lack detail: {}", error.what());
   }
 }
 
@@ -32,8 +33,7 @@ void Noticeboard::post_serving(const std::vector<net::Listening>& listeners,
                                const std::filesystem::path& log_file) const {
   std::string lines;
   for (const auto& [protocol, endpoint] : listeners) {
-    lines +=
-        core::concat(name_of(protocol), ' ', endpoint.address.text(), ' ', endpoint.port, '\n');
+    lines += fmt::format("{} {} {}\n", name_of(protocol), endpoint.address.text(), endpoint.port);
   }
   post([&] {
     key_.set_text(L"Listening", lines);

@@ -7,6 +7,7 @@
 #include <array>
 #include <cstdint>
 
+#include "core/format.h"
 #include "core/os/handle_win32.h"
 #include "core/text.h"
 #include "service/host/wide_win32.h"
@@ -94,7 +95,7 @@ std::string service_sid(const std::string& name) {
     fail("cannot compute the service's SID", ERROR_NOT_SUPPORTED);
   }
   std::string sid = "S-1-5-80";
-  for (const std::uint32_t part : digest) sid += core::concat('-', part);
+  for (const std::uint32_t part : digest) sid += fmt::format("-{}", part);
   return sid;
 }
 

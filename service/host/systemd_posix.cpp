@@ -20,7 +20,7 @@ void notify_systemd(const std::string& state) {
     socket.send_to(asio::buffer(state), asio::local::datagram_protocol::endpoint(address));
   } catch (const std::exception& error) {
     static log::Throttle throttle;
-    throttle.warn("cannot notify systemd: ", error.what());
+    throttle.warn("cannot notify systemd: {}", error.what());
   }
 }
 

@@ -1,6 +1,7 @@
 #include <exception>
 #include <utility>
 
+#include "core/format.h"
 #include "core/log.h"
 #include "service/jobs/job_run.h"
 #include "service/jobs/jobs.h"
@@ -9,11 +10,10 @@ namespace tidepool::service {
 namespace {
 
 std::string describe(const os::ProcessExit& exit) {
-  if (exit.signal != 0) return core::concat("killed by signal ", exit.signal);
+  if (exit.signal != 0) return fmt::format("killed by signal {}", exit.signal);
   // Windows reports a crash as a status such as 0xC0000005, which is known by that spelling.
-  if (exit.code >= 0x80000000)
-    return core::concat("exit code 0x", std::uppercase, std::hex, exit.code);
-  return core::concat("exit code ", exit.code);
+  if (exit.code >= 0x80000000) return fmt::format("exit code 0x{:X}", exit.code);
+  return fmt::format("exit code {}", exit.code);
 }
 
 std::string on_one_line(std::string text) {
@@ -39,10 +39,10 @@ Verdict failed(const std::string& why, const std::string& detail = {}) {
 Verdict judge(const config::JobSettings& job, JobResult result) {
   switch (result.end) {
     case JobResult::End::timed_out:
-      return interrupted(core::concat("the job ran for timeout_ms (", job.timeout.count(), ")"));
+      return interrupted(fmt::format("the job ran for timeout_ms ({})", job.timeout.count()));
     case JobResult::End::too_much_output:
       return interrupted(
-          core::concat("the job wrote more than max_output_bytes (", job.max_output_bytes, ")"));
+          fmt::format("the job wrote more than max_output_bytes ({})", job.max_output_bytes));
     case JobResult::End::stopped:
       return interrupted("the job was stopped");
     case JobResult::End::exited:
@@ -70,7 +70,7 @@ Handler job_handler(const std::string& name, const config::JobSettings& job) {
     Verdict verdict = run(job, request);
     const auto took = std::chrono::round<std::chrono::milliseconds>(core::Clock::now() - start);
     log::at(verdict.reply.status == Reply::Status::data ? log::Level::info : log::Level::warn,
-            "job ", name, " for ", request.peer, " took ", took.count(), " ms: ", verdict.outcome);
+            "job {} for {} took {} ms: {}", name, request.peer, took.count(), verdict.outcome);
     return std::move(verdict.reply);
   };
 }

@@ -1,7 +1,7 @@
 #include <algorithm>
-#include <iomanip>
 #include <optional>
 
+#include "core/format.h"
 #include "core/os/process.h"
 #include "core/text.h"
 #include "service/jobs/jobs.h"
@@ -22,7 +22,7 @@ std::string command_through(std::vector<std::string> words, const config::JobSet
   words.insert(words.end(), job.command.begin() + 1, job.command.end());
   std::string list;
   for (const std::string& word : words) {
-    list += core::concat(list.empty() ? "" : ", ", std::quoted(word));
+    list += fmt::format("{}{:?}", list.empty() ? "" : ", ", word);
   }
   return "\"command\": [" + list + "]";
 }
@@ -80,7 +80,7 @@ std::vector<std::string> job_problems(const config::Settings& settings) {
   std::vector<std::string> problems;
   for (const auto& [name, job] : settings.jobs) {
     if (const auto problem = problem_of(job)) {
-      problems.push_back(core::concat("jobs.", name, ": ", *problem));
+      problems.push_back(fmt::format("jobs.{}: {}", name, *problem));
     }
   }
   return problems;

@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "core/format.h"
+
 namespace tidepool::service {
 namespace {
 
@@ -79,7 +81,7 @@ void LogQueue::report_drops() {
   if (unreported == 0) return;
   const std::string notice =
       format_({WallClock::now(), log::Level::warn,
-               core::concat("dropped ", unreported, " log lines: the disk was full or too slow")});
+               fmt::format("dropped {} log lines: the disk was full or too slow", unreported)});
   if (sink_({&notice, 1}) == 1) reported_ += unreported;
 }
 

@@ -6,7 +6,7 @@
 #include <sstream>
 #include <string_view>
 
-#include "core/text.h"
+#include "core/format.h"
 
 namespace tidepool::service {
 namespace {
@@ -126,7 +126,7 @@ void write_pool_counters(Exposition& out, const Pools& pools) {
 
 void write_histogram(Exposition& out, const PoolStats& pool, const core::Histogram& histogram) {
   for (const double bound : kBucketSeconds) {
-    out.sample(pool_labels(pool, "le", core::concat(bound)), histogram.count_up_to(bound),
+    out.sample(pool_labels(pool, "le", fmt::format("{:g}", bound)), histogram.count_up_to(bound),
                "_bucket");
   }
   out.sample(pool_labels(pool, "le", "+Inf"), histogram.count(), "_bucket");

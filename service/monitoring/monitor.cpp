@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 
-#include "core/text.h"
+#include "core/format.h"
 #include "net/http.h"
 #include "service/monitoring/metrics.h"
 #include "service/monitoring/stats_json.h"
@@ -50,7 +50,7 @@ std::string Monitor::agent_line(const net::ServerStats& server) {
   if (server.state != net::ServerState::running) return "drain";
   std::size_t weight = 100;
   for (const auto& pool : status_().pools) weight = std::min(weight, weight_percent(pool));
-  return core::concat("ready ", weight, '%');
+  return fmt::format("ready {}%", weight);
 }
 
 }  // namespace tidepool::service

@@ -1,6 +1,6 @@
 #include "service/monitoring/status_page.h"
 
-#include "core/text.h"
+#include "core/format.h"
 
 namespace tidepool::service {
 namespace {
@@ -32,9 +32,11 @@ std::string script_safe(std::string_view json) {
 }  // namespace
 
 std::string render_status_page(std::string_view history_json) {
-  return core::concat(kMarkup, "<style>", kStyle, "</style>\n",
-                      R"(<script id="history" type="application/json">)", script_safe(history_json),
-                      "</script>\n<script>", kScript, "</script>\n");
+  return fmt::format(
+      "{}<style>{}</style>\n"
+      "<script id=\"history\" type=\"application/json\">{}</script>\n"
+      "<script>{}</script>\n",
+      kMarkup, kStyle, script_safe(history_json), kScript);
 }
 
 }  // namespace tidepool::service

@@ -7,6 +7,7 @@
 #include <nlohmann/json.hpp>
 #include <vector>
 
+#include "core/format.h"
 #include "core/text.h"
 #include "service/client/client.h"
 #include "service/client/http_get.h"
@@ -20,8 +21,7 @@ using Row = std::vector<std::string>;
 constexpr std::chrono::seconds kTimeout{2};
 
 std::string percentiles(const Json& pair) {
-  return core::fixed(pair.at("p50").get<double>(), 2) + " / " +
-         core::fixed(pair.at("p99").get<double>(), 2);
+  return fmt::format("{:.2f} / {:.2f}", pair.at("p50").get<double>(), pair.at("p99").get<double>());
 }
 
 Row row_of(const std::string& name, const Json& pool) {

@@ -21,7 +21,7 @@ constexpr core::Duration kLastReplies = 500ms;  // For interrupted work to retur
 constexpr core::Duration kLogFlush = 2s;
 
 void log_failed_start(LogFile& log_file, const std::exception& error) {
-  log::error("cannot start: ", error.what());
+  log::error("cannot start: {}", error.what());
   log_file.flush(Clock::now() + kLogFlush);
 }
 
@@ -78,7 +78,7 @@ class Runtime {
   }
 
   void start() {
-    log::info(options_.name, " starting: tidepool " TIDEPOOL_VERSION ", with ",
+    log::info("{} starting: tidepool " TIDEPOOL_VERSION ", with {}", options_.name,
               options_.config ? core::to_utf8(*options_.config) : "the built-in defaults");
     assembly_.emplace(program_, monitor_);
     const core::Instant give_up = Clock::now() + options_.bind_patience;
@@ -100,18 +100,18 @@ class Runtime {
   void log_what_is_new(const std::vector<Listening>& listening) {
     for (const Listening& one : listening) {
       if (std::ranges::count(listening_, one) > 0) continue;
-      log::info("listening for ", name_of(one.protocol), " on ", one.endpoint.text());
+      log::info("listening for {} on {}", name_of(one.protocol), one.endpoint.text());
     }
     listening_ = listening;
     events_.serving(listening, log_file_->path());
-    for (const std::string& problem : job_problems(settings_)) log::warn(problem);
+    for (const std::string& problem : job_problems(settings_)) log::warn("{}", problem);
   }
 
   void follow_controls() {
     if (controls_.paused_ != paused_) {
       paused_ = !paused_;
       assembly_->server().set_state(paused_ ? net::ServerState::paused : net::ServerState::running);
-      log::info(paused_ ? "paused: new connections are turned away" : "resumed");
+      log::info("{}", paused_ ? "paused: new connections are turned away" : "resumed");
       events_.paused(paused_);
     }
     if (controls_.reload_.exchange(false)) {
@@ -139,7 +139,7 @@ class Runtime {
       if (!error.empty()) ++failed_reloads_;
     }
     if (!error.empty()) {
-      log::error("reload failed, so the old settings stay in force: ", error);
+      log::error("reload failed, so the old settings stay in force: {}", error);
     } else if (!changed) {
       log::info("reloaded: nothing changed");
     }
@@ -152,7 +152,7 @@ class Runtime {
     const std::vector<Listening> listening = assembly_->apply(settings);
     switch_log();
     for (const std::string& change : config::describe_changes(settings_, settings)) {
-      log::info("reloaded: ", change);
+      log::info("reloaded: {}", change);
     }
     settings_ = std::move(settings);
     log_what_is_new(listening);
@@ -190,12 +190,12 @@ class Runtime {
       if (server.wait_until_empty(next_report(deadline))) return true;
     } while (Clock::now() < deadline);
 
-    log::warn("stop_timeout_ms has passed: interrupting ", assembly_->running_tasks(),
-              " running requests");
+    log::warn("stop_timeout_ms has passed: interrupting {} running requests",
+              assembly_->running_tasks());
     assembly_->interrupt_work();
     server.wait_until_empty(Clock::now() + kLastReplies);
     const std::size_t running = assembly_->running_tasks();
-    if (running > 0) log::error("exiting without ", running, " handlers that have not returned");
+    if (running > 0) log::error("exiting without {} handlers that have not returned", running);
     return running == 0;
   }
 

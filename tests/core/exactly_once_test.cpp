@@ -7,6 +7,7 @@
 #include <random>
 #include <system_error>
 
+#include "core/format.h"
 #include "core/supervisor.h"
 #include "tests/core/probe_task.h"
 #include "tests/core/waiting.h"
@@ -141,7 +142,7 @@ class Trial {
 
 TEST(ExactlyOnce, EachTaskRunsOrIsRefusedWhateverTheInterleaving) {
   for (unsigned seed = 0; seed < kSeeds && !HasFailure(); ++seed) {
-    SCOPED_TRACE(concat("seed ", seed));
+    SCOPED_TRACE(fmt::format("seed {}", seed));
     Trial(seed).run();
   }
 }

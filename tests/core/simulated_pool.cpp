@@ -4,7 +4,7 @@
 #include <cmath>
 #include <utility>
 
-#include "core/text.h"
+#include "core/format.h"
 
 namespace tidepool::core::simulation {
 namespace {
@@ -157,7 +157,7 @@ void SimulatedPool::tick() {
 
   if (const auto decision = tuner_.decide(snapshot)) {
     workers_ = decision->workers;
-    story_ += concat(fixed(now_, 2), " s: ", workers_, " ", text_of(decision->reason).name, "; ");
+    story_ += fmt::format("{:.2f} s: {} {}; ", now_, workers_, text_of(decision->reason).name);
     ++report_.resizes;
     report_.peak_workers = std::max(report_.peak_workers, workers_);
     report_.fewest_workers = std::min(report_.fewest_workers, workers_);

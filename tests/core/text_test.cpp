@@ -39,12 +39,6 @@ TEST(Text, ControlsAreEscapedAndAllElseIsKept) {
   EXPECT_EQ(escape_controls("C:\\d\xC3\xA9j\xC3\xA0 ~"), "C:\\d\xC3\xA9j\xC3\xA0 ~");
 }
 
-TEST(Text, NumbersArePrintedPlainly) {
-  EXPECT_EQ(concat(16384, " of ", 'x'), "16384 of x");
-  EXPECT_EQ(fixed(1234567.891, 2), "1234567.89");
-  EXPECT_EQ(fixed(0.96, 1), "1.0");
-}
-
 TEST(Text, PathsAreUtf8WhateverTheCodePage) {
   const std::string name = "\xC3\xA9\xE6\xBD\xAE\xF0\x9F\x8C\x8A.log";
   EXPECT_EQ(path_from_utf8(name).u32string(), U"\u00E9\u6F6E\U0001F30A.log");

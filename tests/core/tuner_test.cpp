@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/text.h"
+#include "core/format.h"
 #include "tests/core/simulated_pool.h"
 
 // The real policy against loads whose best size is known.
@@ -82,7 +82,7 @@ TEST_P(Tuning, SizesForBlockingTasksOfAnyLength) {
   for (const double length : {0.001, 0.01, 0.1, 1.0, 10.0}) {
     for (const double needed : {10, 100}) {
       if (needed / length > 20'000) continue;
-      SCOPED_TRACE(concat(needed, " workers' worth of ", length, " s"));
+      SCOPED_TRACE(fmt::format("{} workers' worth of {} s", needed, length));
       Pool pool = pool_on();
       const Report start =
           pool.run({.work = sleeping(length), .rate = needed / length}, 1 + length);
@@ -138,7 +138,7 @@ TEST_P(Tuning, StopsAtTheCores) {
   for (const double cores : {1, 2, 16, 64}) {
     for (const double length : {0.001, 0.03, 1.0, 10.0}) {
       if (cores / length > 20'000) continue;
-      SCOPED_TRACE(concat(cores, " cores, ", length, " s"));
+      SCOPED_TRACE(fmt::format("{} cores, {} s", cores, length));
       Pool pool = pool_on({.cores = cores});
       const Report start = pool.run({.work = computing(length), .clients = 256}, 2 + 8 * length);
       const Report rest = pool.run(2 + 40 * length);
@@ -208,7 +208,7 @@ TEST_P(Tuning, BacksAwayFromALock) {
 TEST_P(Tuning, SettlesNearTheSlotsOfADownstream) {
   for (const std::size_t slots : {1, 4, 16, 64}) {
     for (const double length : {0.005, 0.05, 1.0}) {
-      SCOPED_TRACE(concat(slots, " slots, ", length, " s"));
+      SCOPED_TRACE(fmt::format("{} slots, {} s", slots, length));
       Pool pool = pool_on();
       const double first_cycle = length * 512 / static_cast<double>(slots);
       pool.run({.work = calling_downstream(length), .clients = 600, .slots = slots},
@@ -348,7 +348,7 @@ TEST_P(Tuning, FollowsOneLoadAfterAnother) {
   for (const Expected& first : all) {
     for (const Expected& second : all) {
       if (&first == &second) continue;
-      SCOPED_TRACE(concat(first.name, ", then ", second.name));
+      SCOPED_TRACE(fmt::format("{}, then {}", first.name, second.name));
       Pool pool = pool_on();
       pool.run(first.load, 5);
       pool.run(second.load, &first == &all[2] ? 7 : 4);

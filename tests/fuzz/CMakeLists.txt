@@ -4,7 +4,7 @@ endif()
 
 # The parsers are compiled again, with coverage feedback and without the rest of the server.
 tidepool_sources(parsers "${PROJECT_SOURCE_DIR}/config")
-foreach(file core/text net/cidr net/options net/proxy_header net/request_parser)
+foreach(file core/format core/text net/cidr net/options net/proxy_header net/request_parser)
   list(APPEND parsers "${PROJECT_SOURCE_DIR}/${file}.cpp")
 endforeach()
 
@@ -22,6 +22,7 @@ add_custom_target(fuzzers)
 foreach(name cidr config framing proxy_header)
   add_executable(${name}_fuzzer ${name}_fuzzer.cpp)
   tidepool_own_code(${name}_fuzzer)
+  tidepool_use_libraries(${name}_fuzzer)
   target_link_libraries(${name}_fuzzer PRIVATE fuzzed_parsers)
   add_dependencies(fuzzers ${name}_fuzzer)
 endforeach()

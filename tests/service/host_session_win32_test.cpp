@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "config/config.h"
+#include "core/format.h"
 #include "service/host/service_session_win32.h"
 
 namespace tidepool::service {
@@ -33,7 +34,7 @@ class Session : public testing::Test {
   void record(const SERVICE_STATUS& status) {
     constexpr const char* kStates[] = {"",        "stopped",  "starting", "stopping",
                                        "running", "resuming", "pausing",  "paused"};
-    told_.push_back(core::concat(kStates[status.dwCurrentState], ' ', status.dwCheckPoint));
+    told_.push_back(fmt::format("{} {}", kStates[status.dwCurrentState], status.dwCheckPoint));
     last_ = status;
   }
 
@@ -41,7 +42,7 @@ class Session : public testing::Test {
   SERVICE_STATUS last_{};
   ServiceSession session_{kName, [this](SERVICE_STATUS status) { record(status); },
                           [this](EventId id, const std::string& text) {
-                            told_.push_back(core::concat(static_cast<int>(id), ": ", text));
+                            told_.push_back(fmt::format("{}: {}", static_cast<int>(id), text));
                           }};
 };
 
