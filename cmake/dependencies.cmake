@@ -29,13 +29,16 @@ tidepool_find_headers(CLI11 CLI/CLI.hpp CLI)
 tidepool_find_headers(LLHTTP llhttp.h llhttp.h)
 list(REMOVE_DUPLICATES tidepool_header_folders)
 
-# core/format.cpp holds fmt's compiled half. Its namespace is our own, so that it cannot clash with
-# the fmt of a program that links to us.
+# The compiled halves of fmt and Asio are built once, in core/format.cpp and net/asio.cpp. Their
+# symbols get names of our own, so that they cannot clash with those of a program that links to us.
 function(tidepool_use_libraries target)
   target_include_directories(${target} SYSTEM PRIVATE ${tidepool_header_folders})
   target_compile_definitions(${target} PRIVATE
-    ASIO_STANDALONE ASIO_NO_DEPRECATED SPDLOG_FMT_EXTERNAL
-    "FMT_BEGIN_NAMESPACE=namespace fmt { inline namespace in_tidepool {" "FMT_END_NAMESPACE=}}")
+    ASIO_STANDALONE ASIO_NO_DEPRECATED ASIO_SEPARATE_COMPILATION asio=tidepool_asio
+    asio_signal_handler=tidepool_asio_signal_handler
+    asio_detail_posix_thread_function=tidepool_asio_thread_function
+    "FMT_BEGIN_NAMESPACE=namespace fmt { inline namespace in_tidepool {" "FMT_END_NAMESPACE=}}"
+    SPDLOG_FMT_EXTERNAL)
 endfunction()
 
 # Debian ships llhttp as C sources; vcpkg ships it as a library.
