@@ -33,4 +33,7 @@ std::string to_json(const Settings& settings);
 // hidden.
 std::vector<std::string> describe_changes(const Settings& before, const Settings& after);
 
+// The JSON schema of the config, for editors. tidepool.schema.json is a copy.
+std::string schema_text();
+
 }  // namespace tidepool::config

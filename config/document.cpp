@@ -151,6 +151,27 @@ class TreeBuilder final : public Json::json_sax_t {
   std::size_t counted_ = 0, line_ = 1;
 };
 
+// The config's folder need not be named in UTF-8 on Linux.
+std::string in_quotes(const std::string& text) {
+  return Json(text).dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+// `margin` is the line break and indent of the line that the node starts on; empty for one line.
+std::string json_of(const Node& node, const std::string& margin) {
+  if (node.kind == Kind::string) return in_quotes(node.text);
+  if (!node.is_container()) return node.text;
+
+  const std::string inner = margin.empty() ? margin : margin + "  ";
+  std::string items;
+  for (const Node& child : node.children) {
+    items += items.empty() ? inner : ',' + inner;
+    if (node.kind == Kind::object) items += in_quotes(child.key) + (margin.empty() ? ":" : ": ");
+    items += json_of(child, inner);
+  }
+  if (!items.empty()) items += margin;
+  return node.kind == Kind::object ? '{' + items + '}' : '[' + items + ']';
+}
+
 }  // namespace
 
 Node parse_document(std::string_view text, const std::string& file) {
@@ -164,17 +185,7 @@ Node parse_document(std::string_view text, const std::string& file) {
   return TreeBuilder(text, file).build();
 }
 
-std::string compact_json(const Node& node) {
-  if (node.kind == Kind::string) return Json(node.text).dump();
-  if (node.kind != Kind::list && node.kind != Kind::object) return node.text;
-
-  std::string items;
-  for (const Node& child : node.children) {
-    if (!items.empty()) items += ',';
-    if (node.kind == Kind::object) items += Json(child.key).dump() + ':';
-    items += compact_json(child);
-  }
-  return node.kind == Kind::object ? '{' + items + '}' : '[' + items + ']';
-}
+std::string compact_json(const Node& node) { return json_of(node, ""); }
+std::string indented_json(const Node& node) { return json_of(node, "\n"); }
 
 }  // namespace tidepool::config

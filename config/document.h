@@ -3,7 +3,8 @@
 #include <cstddef>
 #include <string>
 #include <string_view>
-#include <vector>
+
+#include "config/node.h"
 
 namespace tidepool::config {
 
@@ -16,20 +17,10 @@ inline constexpr const char* kBackslashAdvice =
     R"(in JSON a backslash starts an escape; use forward slashes (C:/logs) or double each )"
     R"(backslash (C:\\logs))";
 
-// A JSON value that remembers its line, and keeps repeated keys so that they can be reported.
-struct Node {
-  enum class Kind { null, boolean, number, string, list, object };
-
-  Kind kind = Kind::null;
-  std::size_t line = 1;
-  std::string key;   // Its name in the enclosing object.
-  std::string text;  // Of a string, number or boolean.
-  std::vector<Node> children;
-};
-
 // Reads JSON with comments. Throws Error, which starts with `file` and quotes none of the text.
 Node parse_document(std::string_view text, const std::string& file);
 
 std::string compact_json(const Node& node);
+std::string indented_json(const Node& node);
 
 }  // namespace tidepool::config

@@ -6,7 +6,6 @@
 namespace tidepool::config {
 
 std::string_view default_config_text();  // tidepool.json
-std::string_view schema_text();          // tidepool.schema.json
 std::string_view sample_job_text();      // installer/jobs/word-count.ps1
 
 }  // namespace tidepool::config

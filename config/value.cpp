@@ -15,14 +15,13 @@ namespace {
 
 using Kind = Node::Kind;
 
-constexpr std::size_t kMaxMilliseconds = 2'147'483'647;
 constexpr std::size_t kMaxShown = 80;
-constexpr auto kKindNames = keys::words("null", "true or false", "a number", "text in quotes",
-                                        "a list in [ ]", "an object in { }");
+constexpr auto kKindNames = words("null", "true or false", "a number", "text in quotes",
+                                  "a list in [ ]", "an object in { }");
 
 std::string_view name_of(Kind kind) { return kKindNames[static_cast<std::size_t>(kind)]; }
 
-std::optional<std::size_t> index_of(std::string_view word, keys::Words choices) {
+std::optional<std::size_t> index_of(std::string_view word, Words choices) {
   for (std::size_t i = 0; i < choices.size(); ++i) {
     if (core::equal_ignoring_case(word, choices[i])) return i;
   }
@@ -43,7 +42,7 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
 }
 
 // The nearest choice, if it is near enough to be what was meant, and then all of them.
-std::string suggest(std::string_view word, keys::Words choices) {
+std::string suggest(std::string_view word, Words choices) {
   if (choices.empty()) return "there are none, so remove it";
   word = word.substr(0, kMaxShown);
   const auto distance = [&](std::string_view choice) { return edit_distance(word, choice); };
@@ -65,7 +64,7 @@ std::optional<double> as_number(const Node& node) {
   std::string_view digits = core::trim(node.text);
   if (digits.ends_with(".0") || digits.ends_with(".00"))
     digits = digits.substr(0, digits.rfind('.'));
-  const auto whole = core::parse_number<std::uint64_t>(digits);
+  const auto whole = core::parse_number<std::int64_t>(digits);
   return whole ? std::optional(static_cast<double>(*whole)) : std::nullopt;
 }
 
@@ -105,15 +104,17 @@ std::vector<Value> Value::items() const {
   return items;
 }
 
-std::vector<Value> Value::members() const { return unique_members(true); }
-std::vector<Value> Value::cased_members() const { return unique_members(false); }
+Value Value::member(const Node& child) const {
+  return {child, *file_, where_.empty() ? child.key : where_ + '.' + child.key};
+}
 
-std::vector<Value> Value::unique_members(bool fold_case) const {
+std::vector<Value> Value::members(LetterCase letter_case) const {
+  const bool fold_case = letter_case == LetterCase::ignored;
   require(Kind::object);
   std::vector<Value> members;
   std::set<std::string> seen;
   for (const Node& child : node_->children) {
-    members.emplace_back(child, *file_, where_.empty() ? child.key : where_ + '.' + child.key);
+    members.push_back(member(child));
     if (child.key.size() > 4 * kMaxShown) fail("one of its keys is too long; shorten it");
     if (!seen.insert(fold_case ? core::to_lower(child.key) : child.key).second) {
       members.back().fail("this key is repeated; keep only one");
@@ -122,38 +123,43 @@ std::vector<Value> Value::unique_members(bool fold_case) const {
   return members;
 }
 
-std::size_t Value::number(std::size_t min, std::size_t max) const {
+std::int64_t Value::number(std::int64_t min, std::int64_t max) const {
   const auto value = as_number(*node_);
   if (value && *value == std::floor(*value) && *value >= static_cast<double>(min) &&
       *value <= static_cast<double>(max)) {
-    return static_cast<std::size_t>(*value);
+    return static_cast<std::int64_t>(*value);
   }
   const bool has_text = node_->kind == Kind::number || node_->kind == Kind::string;
   fail(fmt::format("must be a whole number from {} to {}, not {}", min, max,
                    has_text ? shown(node_->text) : std::string(name_of(node_->kind))));
 }
 
-std::size_t Value::one_of(keys::Words choices, const std::string& what) const {
+bool Value::boolean() const {
+  if (node_->kind != Kind::string) require(Kind::boolean);
+  return choose(node_->text, words("true", "false"), "true or false") == 0;
+}
+
+std::size_t Value::one_of(Words choices, const std::string& what) const {
   return choose(text(), choices, what);
 }
 
-std::size_t Value::key_among(keys::Words choices, const std::string& what) const {
+std::size_t Value::key_among(Words choices, const std::string& what) const {
   return choose(key(), choices, what);
 }
 
-std::size_t Value::choose(std::string_view word, keys::Words choices,
-                          const std::string& what) const {
+std::size_t Value::choose(std::string_view word, Words choices, const std::string& what) const {
   if (const auto index = index_of(core::trim(word), choices)) return *index;
   fail(shown(word) + " is not " + what + "; " + suggest(word, choices));
 }
 
-Section::Section(const Value& object, keys::Words allowed) : members_(object.members()) {
-  for (const Value& member : members_) {
+void Value::require_keys_among(Words allowed, const std::vector<Home>& homes) const {
+  for (const Value& member : members()) {
     if (index_of(member.key(), allowed)) continue;
     std::string problem = "unknown key " + shown(member.key()) + "; ";
     problem += suggest(member.key(), allowed);
-    for (const keys::Home& home : keys::kHomes) {
-      if (index_of(member.key(), home.keys)) {
+    std::set<std::string_view> places;  // One kind of object may serve several keys.
+    for (const Home& home : homes) {
+      if (index_of(member.key(), home.keys) && places.insert(home.place).second) {
         problem += fmt::format(". A key of that name belongs in {}", home.place);
       }
     }
@@ -161,23 +167,11 @@ Section::Section(const Value& object, keys::Words allowed) : members_(object.mem
   }
 }
 
-std::optional<Value> Section::find(std::string_view key) const {
-  for (const Value& member : members_) {
-    if (core::equal_ignoring_case(member.key(), key)) return member;
+std::optional<Value> Value::find(std::string_view key) const {
+  for (const Node& child : node_->children) {
+    if (core::equal_ignoring_case(child.key, key)) return member(child);
   }
   return std::nullopt;
-}
-
-void Section::read(std::string_view key, std::size_t& setting, std::size_t min,
-                   std::size_t max) const {
-  if (const auto value = find(key)) setting = value->number(min, max);
-}
-
-void Section::read(std::string_view key, std::chrono::milliseconds& setting,
-                   std::size_t min) const {
-  if (const auto value = find(key)) {
-    setting = std::chrono::milliseconds(value->number(min, kMaxMilliseconds));
-  }
 }
 
 }  // namespace tidepool::config

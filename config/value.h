@@ -1,15 +1,33 @@
 #pragma once
 
-#include <chrono>
+#include <array>
 #include <cstddef>
+#include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "config/document.h"
-#include "config/keys.h"
 
 namespace tidepool::config {
+
+using Words = std::span<const std::string_view>;
+
+template <typename... Word>
+constexpr auto words(const Word&... word) {
+  return std::array<std::string_view, sizeof...(Word)>{word...};
+}
+
+// The keys of one kind of object, for telling someone where a misplaced key goes.
+struct Home {
+  std::string_view place;
+  std::vector<std::string_view> keys;
+};
+
+// Whether two keys that differ only in letter case are the same.
+enum class LetterCase { ignored, kept };
 
 // A view of one value in a document, read as the type its setting needs. A reader that meets
 // anything else throws Error with the file, the line, the key and the fix.
@@ -26,43 +44,25 @@ class Value {
   // These never quote the value, so they are safe for secrets.
   const std::string& text() const;
   std::vector<Value> items() const;
-  std::vector<Value> members() const;        // No two keys may differ only in letter case.
-  std::vector<Value> cased_members() const;  // They may.
+  std::vector<Value> members(LetterCase letter_case = LetterCase::ignored) const;
+  void require_keys_among(Words allowed, const std::vector<Home>& homes) const;
+  std::optional<Value> find(std::string_view key) const;  // In any letter case.
 
-  std::size_t number(std::size_t min, std::size_t max) const;
+  std::int64_t number(std::int64_t min, std::int64_t max) const;
+  bool boolean() const;
 
   // The index of this value, or of its key, among `choices`. `what` names one, as in "a pool".
-  std::size_t one_of(keys::Words choices, const std::string& what) const;
-  std::size_t key_among(keys::Words choices, const std::string& what) const;
+  std::size_t one_of(Words choices, const std::string& what) const;
+  std::size_t key_among(Words choices, const std::string& what) const;
 
  private:
   void require(Node::Kind kind) const;
-  std::vector<Value> unique_members(bool fold_case) const;
-  std::size_t choose(std::string_view word, keys::Words choices, const std::string& what) const;
+  Value member(const Node& child) const;
+  std::size_t choose(std::string_view word, Words choices, const std::string& what) const;
 
   const Node* node_;
   const std::string* file_;
   std::string where_;
-};
-
-// An object whose keys are fixed.
-class Section {
- public:
-  Section(const Value& object, keys::Words allowed);
-
-  std::optional<Value> find(std::string_view key) const;
-
-  // These leave `setting` alone if the key is absent.
-  void read(std::string_view key, std::size_t& setting, std::size_t min, std::size_t max) const;
-  void read(std::string_view key, std::chrono::milliseconds& setting, std::size_t min) const;
-
-  template <typename Enum>
-  void read(std::string_view key, Enum& setting, keys::Words names, const std::string& what) const {
-    if (const auto value = find(key)) setting = static_cast<Enum>(value->one_of(names, what));
-  }
-
- private:
-  std::vector<Value> members_;
 };
 
 // In quotes, on one line and of modest length.

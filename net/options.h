@@ -57,6 +57,7 @@ struct Limits {
   std::size_t max_request_bytes = 1 << 20;
   std::size_t max_pipeline = 256;
   std::size_t max_buffered_bytes = 512 << 20;
+  std::size_t io_threads = 0;                 // 0 suits the machine.
   std::chrono::milliseconds idle_timeout{0};  // 0 turns this or keepalive off.
   std::chrono::milliseconds keepalive{60'000};
   std::chrono::milliseconds drain{0};

@@ -44,6 +44,10 @@ void add_server_commands(CLI::App& app, const Program& program) {
     const auto file = config_given_to(checker);
     check(program, file ? *file : installed_config(checker["--name"]->as<std::string>()));
   });
+
+  app.add_subcommand("schema", "Print the config's JSON schema, for editors")->callback([] {
+    std::cout << config::schema_text();
+  });
 }
 
 int report(const Program& program, const std::exception& error, int exit_code) {

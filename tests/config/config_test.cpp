@@ -41,6 +41,12 @@ TEST(Config, ADefaultBoundGivesWayToTheOneThatIsSet) {
   EXPECT_EQ(pools.at("default"), PoolOptions{});
 }
 
+TEST(Config, IoThreadsSuitTheMachineUnlessSet) {
+  EXPECT_EQ(parsed("{}").limits.io_threads, 0U);
+  EXPECT_EQ(parsed(R"({"limits": {"io_threads": 64}})").limits.io_threads, 64U);
+  EXPECT_THAT(refusal(R"({"limits": {"io_threads": 65}})"), HasSubstr("from 0 to 64"));
+}
+
 TEST(Config, JobPathsStartFromTheConfigsFolder) {
   const auto jobs = parsed(R"({"pools": {"p": {}}, "routes": {"RUN": "p"}, "jobs": {
       "A": {"command": ["bin/../a", "x/y", "\t"], "cwd": "w", "env": {"v": "1", "V": 2}},

@@ -1,12 +1,11 @@
-// Keeps tidepool.schema.json in step with the parser: the same keys, keywords, ranges and defaults.
+// What the schema tells an editor is what the reader does: the same keywords, ranges and defaults.
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <fstream>
 #include <nlohmann/json.hpp>
 
-#include "config/keys.h"
-#include "config/shipped.h"
 #include "tests/config/helpers.h"
 
 namespace tidepool::config {
@@ -25,19 +24,17 @@ constexpr const char* kSkeleton = R"({"listeners": [{"proxy_protocol": {"from": 
 struct Place {
   const char* in_config;
   const char* in_schema;
-  keys::Words keys;
 };
 
-constexpr std::array<Place, keys::kHomes.size()> kPlaces = {{
-    {"", "", keys::kTop},
-    {"/listeners/0", "/properties/listeners/items", keys::kListener},
-    {"/listeners/0/proxy_protocol", "/properties/listeners/items/properties/proxy_protocol",
-     keys::kProxy},
-    {"/pools/x", "/properties/pools/additionalProperties", keys::kPool},
-    {"/limits", "/properties/limits", keys::kLimits},
-    {"/log", "/properties/log", keys::kLog},
-    {"/auth", "/properties/auth", keys::kAuth},
-    {"/jobs/x", "/properties/jobs/additionalProperties", keys::kJob},
+constexpr std::array<Place, 8> kPlaces = {{
+    {"", ""},
+    {"/listeners/0", "/properties/listeners/items"},
+    {"/listeners/0/proxy_protocol", "/properties/listeners/items/properties/proxy_protocol"},
+    {"/pools/x", "/properties/pools/additionalProperties"},
+    {"/limits", "/properties/limits"},
+    {"/log", "/properties/log"},
+    {"/auth", "/properties/auth"},
+    {"/jobs/x", "/properties/jobs/additionalProperties"},
 }};
 
 Json properties(const Place& place) {
@@ -70,13 +67,10 @@ void check_keywords(const Pointer& setting, const Json& rule) {
   EXPECT_THAT(refusal(config_with(setting, "?")), EndsWith(choices));
 }
 
-TEST(Schema, HasTheParsersKeys) {
-  for (const Place& place : kPlaces) {
-    const Json rules = properties(place);
-    std::vector<std::string> names;
-    for (const auto& rule : rules.items()) names.push_back(rule.key());
-    EXPECT_THAT(names, testing::UnorderedElementsAreArray(place.keys.begin(), place.keys.end()));
-  }
+TEST(Schema, TheShippedFileIsCurrent) {
+  std::ifstream file(TIDEPOOL_SOURCE_DIR "/config/tidepool.schema.json");
+  EXPECT_EQ(std::string(std::istreambuf_iterator<char>(file), {}), schema_text())
+      << "run ./dev schema";
 }
 
 TEST(Schema, HasTheParsersRangesKeywordsAndDefaults) {

@@ -1,0 +1,205 @@
+// The table of keys, which drives reading, check and the schema. A new setting is a member of its
+// struct, whose initializer is the default, and a row here. Then run ./dev schema.
+#include "config/keys.h"
+
+#include "config/app.h"
+#include "config/jobs.h"
+#include "config/listeners.h"
+#include "config/object.h"
+#include "config/paths.h"
+#include "config/pools.h"
+#include "core/text.h"
+
+namespace tidepool::config {
+namespace {
+
+using net::Limits;
+using net::Protocol;
+using Listener = net::ListenerOptions;
+
+constexpr std::int64_t kMaxWorkers = 10'000;
+constexpr std::int64_t kMaxCount = 10'000'000;
+constexpr std::int64_t kGibibyte = std::int64_t{1} << 30;
+constexpr std::int64_t kTebibyte = std::int64_t{1} << 40;
+
+constexpr auto kLevels = words("debug", "info", "warn", "error", "off");
+constexpr auto kPriorities = words("normal", "low");
+
+void check_log_file(const Value& value, const Context&, const std::filesystem::path& file) {
+  if (!file.has_filename()) value.fail("this is a folder; add a file name such as app.log");
+}
+
+std::string read_token(const Value& value, const Context&) {
+  const std::string& token = value.text();
+  if (token.empty()) value.fail("the token is empty; write null for no token");
+  if (token == kHidden) value.fail("this is the mask that check prints; write the token");
+  if (has_controls(token) || core::trim(token) != token) {
+    value.fail(
+        "the token must not start or end with a space, or hold control characters; double any "
+        "backslash");
+  }
+  return token;
+}
+
+Type<std::string> token() {
+  Type<std::string> type = text(read_token);
+  type.schema.set("minLength", Node::number(1));
+  return type;
+}
+
+// Text that is for editors alone.
+Type<Settings> ignored() {
+  return {[](const Value&, const Context&, Settings&) {},
+          [](const Settings&) { return std::nullopt; }, text().schema};
+}
+
+// clang-format off
+auto proxy_protocol() {
+  return object<std::vector<net::Cidr>>(R"(a listener's "proxy_protocol")", {
+      key("from", address_blocks(), "Addresses or CIDR blocks of the proxies.")
+          .required(R"(name the proxies that may connect, as in "from": ["10.0.0.5"])"),
+  });
+}
+
+auto listener() {
+  return object<Listener>(R"(an entry of "listeners")", {
+      key("protocol", &Listener::protocol, keyword<Protocol>(net::kProtocolNames, "a protocol"),
+          "What the port speaks."),
+      key("address", &Listener::address, text(read_address),
+          "localhost, * for every address, or a numeric address."),
+      key("port", &Listener::port, whole_number<std::uint16_t>(0, 65'535),
+          "0 takes any free port. By default 7007 for echo, 7008 work, 7009 http, 7010 agent.")
+          .by_default(use_port_of_protocol),
+      key("allow", &Listener::allow, optional(address_blocks()),
+          "Addresses or CIDR blocks that may connect."),
+      key("verbs", &Listener::verbs, optional(list_of(text(read_offered_verb))),
+          "On a work listener, the only verbs offered besides PING, HELP, QUIT and AUTH.")
+          .only_if(has_verbs, "only a work listener has verbs; remove this key"),
+      key("proxy_protocol", &Listener::proxy_from, optional(proxy_protocol()),
+          "Requires a PROXY header, on an echo or work listener.")
+          .only_if(takes_proxies,
+                   "only echo and work listeners take the PROXY protocol; remove this key"),
+  });
+}
+
+auto pool() {
+  return checked(object<PoolOptions>("a pool, such as pools.default", {
+      key("min_workers", &PoolOptions::min_workers, whole_number(1, kMaxWorkers),
+          "The pool never shrinks below this."),
+      key("max_workers", &PoolOptions::max_workers, whole_number(1, kMaxWorkers),
+          "The pool never grows above this."),
+      key("max_queue", &PoolOptions::max_queue, whole_number(1, kMaxCount),
+          "Requests that may wait; more get ERR busy."),
+      key("max_wait_ms", &PoolOptions::max_wait, milliseconds(1),
+          "A request that waits longer gets ERR timeout."),
+      key("max_run_ms", &PoolOptions::max_run, milliseconds(1),
+          "A request that runs longer gets ERR interrupted."),
+      key("priority", &PoolOptions::priority, keyword<Priority>(kPriorities, "a priority"),
+          "low yields the CPU to other threads."),
+  }), reconcile_bounds);
+}
+
+auto limits() {
+  return object<Limits>(R"("limits")", {
+      key("max_connections", &Limits::max_connections, whole_number(1, kMaxCount),
+          "Open echo and work connections."),
+      key("max_request_bytes", &Limits::max_request_bytes, whole_number(1, kGibibyte),
+          "A longer request gets ERR too_long."),
+      key("max_pipeline", &Limits::max_pipeline, whole_number(1, kMaxCount),
+          "Requests in flight on one connection."),
+      key("max_buffered_bytes", &Limits::max_buffered_bytes, whole_number(1, kTebibyte),
+          "Buffer memory for all connections together."),
+      key("io_threads", &Limits::io_threads, whole_number(0, 64),
+          "Threads that serve connections; 0 suits the machine."),
+      key("idle_timeout_ms", &Limits::idle_timeout, milliseconds(0),
+          "Closes a connection idle for this long; 0 never does."),
+      key("keepalive_ms", &Limits::keepalive, milliseconds(0),
+          "Idle time before TCP keepalive probes; 0 sends none."),
+      key("drain_ms", &Limits::drain, milliseconds(0),
+          "On stop, how long to report draining while still serving."),
+      key("stop_timeout_ms", &Limits::stop_timeout, milliseconds(0),
+          "On stop, how long accepted work may take to finish."),
+  });
+}
+
+auto log_settings() {
+  return object<LogSettings>(R"("log")", {
+      key("path", &LogSettings::path, checked(path(), check_log_file),
+          "Relative to this file's folder."),
+      key("level", &LogSettings::level, keyword<log::Level>(kLevels, "a log level"),
+          "The least severe lines to write."),
+      key("max_bytes", &LogSettings::max_bytes, whole_number(100, kTebibyte),
+          "The size at which the log rotates."),
+      key("max_files", &LogSettings::max_files, whole_number(1, 1000),
+          "Archives kept besides the live log."),
+  });
+}
+
+auto auth() {
+  return object<Settings>(R"("auth")", {
+      key("token", &Settings::token, nullable(token()),
+          "What clients send with AUTH; null for none.")
+          .confidential(),
+  });
+}
+
+auto job() {
+  return object<JobSettings>(R"(an entry of "jobs")", {
+      key("command", &JobSettings::command, command(),
+          "The program, then each argument. No shell is involved.")
+          .required(R"(a job needs a "command", such as ["sort", "-r"])")
+          .confidential(),
+      key("pool", &JobSettings::pool, text(read_defined_pool),
+          "The pool that runs it; by default the one that RUN is routed to.")
+          .by_default(use_pool_of_run),
+      key("timeout_ms", &JobSettings::timeout, milliseconds(1),
+          "A longer run is killed."),
+      key("max_output_bytes", &JobSettings::max_output_bytes, whole_number(1, kGibibyte),
+          "A run that prints more is killed."),
+      key("max_concurrent", &JobSettings::max_concurrent, whole_number(1, kMaxWorkers),
+          "Runs at once; more wait in the queue."),
+      key("cwd", &JobSettings::cwd, path(),
+          "The working folder; by default this file's folder.")
+          .by_default([](const Context& in, JobSettings& job) { job.cwd = in.folder; }),
+      key("env", &JobSettings::env, environment(),
+          "Environment variables to add.")
+          .confidential(),
+  });
+}
+
+// Each row comes after those that it refers to.
+auto top_level() {
+  return checked(object<Settings>("the top level", {
+      key("listeners", &Settings::listeners,
+          checked(list_of(listener(), "the list is empty; add a listener, or remove the key"),
+                  check_ports),
+          "The ports to serve. Replaces the three default listeners."),
+      key("pools", &Settings::pools, map_of(read_name, pool()),
+          "Worker pools by name. The pool named default always exists."),
+      key("routes", &Settings::routes, map_of(read_routed_verb, text(read_defined_pool)),
+          "The pool for each verb that does not use default."),
+      key("limits", &Settings::limits, limits(),
+          "Bounds on connections and on stopping."),
+      key("log", &Settings::log, log_settings(),
+          "The rotating log."),
+      key("auth", auth(),
+          "Signing in on work listeners."),
+      key("jobs", &Settings::jobs, map_of(read_job_name, job()),
+          "Programs that clients start with RUN, by name."),
+      key("app", &Settings::app, app(),
+          "An embedding program's own settings.")
+          .confidential(),
+      key("$schema", ignored(),
+          "Where editors find this schema."),
+  }), check_jobs_are_guarded);
+}
+// clang-format on
+
+}  // namespace
+
+const Type<Settings>& config_type() {
+  static const Type<Settings> type = top_level();
+  return type;
+}
+
+}  // namespace tidepool::config

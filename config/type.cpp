@@ -1,0 +1,61 @@
+#include "config/type.h"
+
+#include "config/paths.h"
+#include "core/text.h"
+
+namespace tidepool::config {
+namespace {
+
+constexpr std::int64_t kMaxMilliseconds = 2'147'483'647;
+
+Node schema_of(std::string_view type) { return Node::object().set("type", Node::string(type)); }
+
+}  // namespace
+
+Type<std::string> text(std::function<std::string(const Value&, const Context&)> read) {
+  return {[read = std::move(read)](const Value& value, const Context& in, std::string& setting) {
+            setting = read ? read(value, in) : value.text();
+          },
+          Node::string, schema_of("string")};
+}
+
+Type<bool> boolean() {
+  return {[](const Value& value, const Context&, bool& setting) { setting = value.boolean(); },
+          Node::boolean, schema_of("boolean")};
+}
+
+Type<std::filesystem::path> path() {
+  return {[](const Value& value, const Context& in, std::filesystem::path& setting) {
+            setting = read_path(value, in.folder);
+          },
+          [](const std::filesystem::path& setting) { return Node::string(core::to_utf8(setting)); },
+          schema_of("string")};
+}
+
+Type<std::chrono::milliseconds> milliseconds(std::int64_t min) {
+  return {[min](const Value& value, const Context&, std::chrono::milliseconds& setting) {
+            setting = std::chrono::milliseconds(value.number(min, kMaxMilliseconds));
+          },
+          [](std::chrono::milliseconds setting) { return Node::number(setting.count()); },
+          whole_number_schema(min, kMaxMilliseconds)};
+}
+
+Node whole_number_schema(std::int64_t min, std::int64_t max) {
+  return schema_of("integer").set("minimum", Node::number(min)).set("maximum", Node::number(max));
+}
+
+Node keyword_schema(Words names) { return Node::object().set("enum", Node::strings(names)); }
+
+Node or_null(Node schema) {
+  for (Node& rule : schema.children) {
+    if (rule.key == "enum") rule.children.push_back(Node::null());
+  }
+  if (const Node* type = schema.find("type")) {
+    Node types = type->kind == Node::Kind::list ? *type : Node::strings(words(type->text));
+    types.children.push_back(Node::string("null"));
+    schema.set("type", std::move(types));
+  }
+  return schema;
+}
+
+}  // namespace tidepool::config
