@@ -1,10 +1,11 @@
-# The sources under a folder, less the other platform's half of each _win32/_posix pair.
+# The sources under a folder, less the other platform's: its half of each _win32/_posix pair, and
+# its windows/ or posix/ folder.
 function(tidepool_sources result folder)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS "${folder}/*.cpp")
   if(WIN32)
-    list(FILTER sources EXCLUDE REGEX "_posix(_test)?\\.cpp$")
+    list(FILTER sources EXCLUDE REGEX "(_posix(_test)?|/posix/[^/]+)\\.cpp$")
   else()
-    list(FILTER sources EXCLUDE REGEX "_win32(_test)?\\.cpp$")
+    list(FILTER sources EXCLUDE REGEX "(_win32(_test)?|/windows/[^/]+)\\.cpp$")
   endif()
   set(${result} ${sources} PARENT_SCOPE)
 endfunction()

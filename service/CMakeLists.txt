@@ -9,5 +9,5 @@ set_target_properties(tidepool PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BI
 
 if(WIN32)
   target_link_libraries(tidepool_service PRIVATE advapi32 bcrypt shell32 user32 ws2_32 mswsock)
-  include(host/resources/resources.cmake)
+  include(host/windows/resources/resources.cmake)
 endif()

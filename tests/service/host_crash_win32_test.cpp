@@ -6,7 +6,7 @@
 #include <stdexcept>
 
 #include "core/os/thread.h"
-#include "service/host/crash_report_win32.h"
+#include "service/host/windows/crash_report.h"
 
 namespace tidepool::service {
 namespace {

@@ -3,7 +3,7 @@
 #include <fstream>
 #include <map>
 
-#include "service/host/data_folder_win32.h"
+#include "service/host/windows/data_folder.h"
 
 namespace tidepool::service {
 namespace {

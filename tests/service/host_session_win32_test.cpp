@@ -5,7 +5,7 @@
 
 #include "config/config.h"
 #include "core/format.h"
-#include "service/host/service_session_win32.h"
+#include "service/host/windows/service_session.h"
 
 namespace tidepool::service {
 namespace {
@@ -19,7 +19,7 @@ constexpr const char* kName = "tidepool-session-test";
 // Records what the service manager and the Event Log are told, in one sequence.
 class Session : public testing::Test {
  protected:
-  // Without elevation the noticeboard cannot be written, which a session must survive.
+  // Without elevation the published state cannot be written, which a session must survive.
   ~Session() override {
     const auto key = std::string(R"(SYSTEM\CurrentControlSet\Services\)") + kName;
     RegDeleteTreeA(HKEY_LOCAL_MACHINE, key.c_str());

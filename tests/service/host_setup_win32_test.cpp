@@ -4,10 +4,10 @@
 
 #include <map>
 
-#include "service/host/account_win32.h"
-#include "service/host/firewall_win32.h"
-#include "service/host/registration_win32.h"
-#include "service/host/security_win32.h"
+#include "service/host/windows/account.h"
+#include "service/host/windows/firewall.h"
+#include "service/host/windows/registration.h"
+#include "service/host/windows/security.h"
 
 namespace tidepool::service {
 namespace {

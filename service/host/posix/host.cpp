@@ -8,7 +8,7 @@
 #include "core/text.h"
 #include "service/host/banner.h"
 #include "service/host/host.h"
-#include "service/host/systemd_posix.h"
+#include "service/host/posix/systemd.h"
 
 namespace tidepool::service {
 namespace {

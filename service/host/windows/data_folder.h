@@ -4,7 +4,7 @@
 #include <string>
 
 #include "core/text.h"
-#include "service/host/security_win32.h"
+#include "service/host/windows/security.h"
 
 namespace tidepool::service {
 

@@ -1,9 +1,9 @@
-#include "service/host/registry_win32.h"
+#include "service/host/windows/registry.h"
 
 #include <vector>
 
-#include "service/host/system_win32.h"
-#include "service/host/wide_win32.h"
+#include "service/host/windows/system.h"
+#include "service/host/windows/wide.h"
 
 namespace tidepool::service {
 

@@ -1,4 +1,4 @@
-#include "service/host/status_reporter_win32.h"
+#include "service/host/windows/status_reporter.h"
 
 #include <algorithm>
 

@@ -8,8 +8,8 @@
 #include <string>
 #include <type_traits>
 
-#include "service/host/account_win32.h"
-#include "service/host/registration_win32.h"
+#include "service/host/windows/account.h"
+#include "service/host/windows/registration.h"
 
 namespace tidepool::service {
 

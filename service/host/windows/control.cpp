@@ -1,4 +1,4 @@
-#include "service/host/control_win32.h"
+#include "service/host/windows/control.h"
 
 #include <iostream>
 #include <stdexcept>
@@ -7,8 +7,8 @@
 #include "core/os/handle_win32.h"
 #include "core/time.h"
 #include "service/host/banner.h"
-#include "service/host/noticeboard_win32.h"
-#include "service/host/system_win32.h"
+#include "service/host/windows/published_state.h"
+#include "service/host/windows/system.h"
 #include "service/monitoring/status_table.h"
 
 namespace tidepool::service {
@@ -55,9 +55,9 @@ std::string launch_advice(const InstalledService& service, DWORD error) {
 [[noreturn]] void explain_failed_start(const InstalledService& service, DWORD launch_error) {
   const std::string prefix = service.launch().name + " did not start: ";
   const SERVICE_STATUS_PROCESS status = service.status();
-  const std::string cause = Noticeboard(service.launch().name).error();
+  const std::string cause = PublishedState(service.launch().name).error();
   // A quick failure can look like a timeout, but any other launch error means that our code did not
-  // run, and that what is on the noticeboard is old.
+  // run, and that its published state is old.
   const bool ran = launch_error == NO_ERROR || launch_error == ERROR_SERVICE_REQUEST_TIMEOUT;
   if (!ran || cause.empty()) {
     throw std::runtime_error(
@@ -71,7 +71,7 @@ std::string launch_advice(const InstalledService& service, DWORD error) {
 std::optional<std::string> pool_table_of(const InstalledService& service, const Program& program) {
   config::Settings known;
   known.listeners.clear();
-  for (const auto& [protocol, endpoint] : Noticeboard(service.launch().name).listeners()) {
+  for (const auto& [protocol, endpoint] : PublishedState(service.launch().name).listeners()) {
     if (protocol != net::Protocol::http) continue;
     known.listeners.push_back({protocol, endpoint.address.text(), endpoint.port});
   }
@@ -94,8 +94,8 @@ void start(const std::string& name, const Program& program) {
     if (state == SERVICE_STOPPED) explain_failed_start(service, error);
   }
   print_state(name, state);
-  const Noticeboard board(name);
-  std::cout << banner(program, board.listeners(), board.log_file(), /*netcat=*/false);
+  const PublishedState published(name);
+  std::cout << banner(program, published.listeners(), published.log_file(), /*netcat=*/false);
 }
 
 void stop_and_wait(const InstalledService& service) {
@@ -127,15 +127,15 @@ void set_paused(const std::string& name, bool pause) {
 
 void reload(const std::string& name) {
   const InstalledService service(name, SERVICE_PAUSE_CONTINUE);  // PARAMCHANGE's right too.
-  const Noticeboard board(name);
-  const std::uint32_t before = board.reloads();
+  const PublishedState published(name);
+  const std::uint32_t before = published.reloads();
   send_control(service, SERVICE_CONTROL_PARAMCHANGE, "reload");
-  for (const auto deadline = core::Clock::now() + 30s; board.reloads() == before; Sleep(25)) {
+  for (const auto deadline = core::Clock::now() + 30s; published.reloads() == before; Sleep(25)) {
     if (core::Clock::now() < deadline && service.status().dwCurrentState != SERVICE_STOPPED)
       continue;
     throw std::runtime_error(name + " did not say whether it reloaded; see its log");
   }
-  if (const std::string error = board.error(); !error.empty()) {
+  if (const std::string error = published.error(); !error.empty()) {
     throw config::Error(name + " kept its old settings: " + error);
   }
   std::cout << name << ": reloaded\n";
@@ -144,7 +144,7 @@ void reload(const std::string& name) {
 void show_status(const std::string& name, const Program& program) {
   const InstalledService service(name, 0);
   const SERVICE_STATUS_PROCESS status = service.status();
-  const Noticeboard board(name);
+  const PublishedState published(name);
   print_state(name, status.dwCurrentState);
   std::cout << "account: " << service.account() << "\nconfig: " << core::to_utf8(service.config())
             << '\n';
@@ -153,10 +153,10 @@ void show_status(const std::string& name, const Program& program) {
   if (status.dwCurrentState == SERVICE_RUNNING || status.dwCurrentState == SERVICE_PAUSED) {
     pools = pool_table_of(service, program);
     std::cout << "process: " << status.dwProcessId << '\n'
-              << whereabouts(board.listeners(), board.log_file())
+              << whereabouts(published.listeners(), published.log_file())
               << pools.value_or("pools: not shown, since no listener answers this user\n");
   }
-  if (const std::string error = board.error(); !pools && !error.empty()) {
+  if (const std::string error = published.error(); !pools && !error.empty()) {
     std::cout << "last error: " << error << '\n';
   }
 }

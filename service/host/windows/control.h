@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "service/host/installed_service_win32.h"
+#include "service/host/windows/installed_service.h"
 #include "service/program.h"
 
 // The commands that control an installed service. Each waits for the outcome and prints it, or

@@ -1,4 +1,4 @@
-#include "service/host/setup_win32.h"
+#include "service/host/windows/setup.h"
 
 #include <fstream>
 #include <iostream>
@@ -7,12 +7,12 @@
 #include "config/config.h"
 #include "config/shipped.h"
 #include "core/time.h"
-#include "service/host/control_win32.h"
-#include "service/host/data_folder_win32.h"
-#include "service/host/event_log_win32.h"
-#include "service/host/firewall_win32.h"
-#include "service/host/installed_service_win32.h"
-#include "service/host/noticeboard_win32.h"
+#include "service/host/windows/control.h"
+#include "service/host/windows/data_folder.h"
+#include "service/host/windows/event_log.h"
+#include "service/host/windows/firewall.h"
+#include "service/host/windows/installed_service.h"
+#include "service/host/windows/published_state.h"
 
 namespace tidepool::service {
 namespace {
@@ -88,7 +88,7 @@ void set_up(const InstalledService& service, const Program& program) {
   if (!is_in_program_files(service.launch().program))
     grant(service.launch().program, sid, kRead, 0);
 
-  Noticeboard(name).create(sid);
+  PublishedState(name).create(sid);
   register_event_source(name);
 }
 

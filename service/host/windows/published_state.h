@@ -6,25 +6,25 @@
 #include <vector>
 
 #include "net/options.h"
-#include "service/host/registry_win32.h"
+#include "service/host/windows/registry.h"
 
 namespace tidepool::service {
 
 // What the service tells the commands that control it, since the service manager carries only
 // numbers. It is a registry key that goes when the service does; any user may read it, as they may
 // the log.
-class Noticeboard {
+class PublishedState {
  public:
-  explicit Noticeboard(const std::string& service) : key_(service + "\\State") {}
+  explicit PublishedState(const std::string& service) : key_(service + "\\State") {}
 
   // For `install`. Lets the service with this SID write to it.
   void create(const std::string& service_sid) const;
 
   // For the service. These log a failure, which only costs a command its detail.
-  void post_serving(const std::vector<net::Listening>& listeners,
-                    const std::filesystem::path& log_file) const;
-  void post_error(const std::string& error) const;   // Empty for none.
-  void post_reload(const std::string& error) const;  // The same, and counts a reload.
+  void publish_serving(const std::vector<net::Listening>& listeners,
+                       const std::filesystem::path& log_file) const;
+  void publish_error(const std::string& error) const;   // Empty for none.
+  void publish_reload(const std::string& error) const;  // The same, and counts a reload.
 
   std::vector<net::Listening> listeners() const;
   std::filesystem::path log_file() const;

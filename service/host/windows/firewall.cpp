@@ -1,4 +1,4 @@
-#include "service/host/firewall_win32.h"
+#include "service/host/windows/firewall.h"
 
 #include <stdexcept>
 #include <utility>
@@ -6,7 +6,7 @@
 #include "core/format.h"
 #include "core/os/process.h"
 #include "core/text.h"
-#include "service/host/system_win32.h"
+#include "service/host/windows/system.h"
 
 namespace tidepool::service {
 

@@ -1,4 +1,4 @@
-#include "service/host/account_win32.h"
+#include "service/host/windows/account.h"
 
 #include <windows.h>
 
@@ -6,8 +6,8 @@
 #include <iterator>
 
 #include "core/text.h"
-#include "service/host/system_win32.h"
-#include "service/host/wide_win32.h"
+#include "service/host/windows/system.h"
+#include "service/host/windows/wide.h"
 #include "service/program.h"
 
 // This one needs windows.h first.

@@ -1,4 +1,4 @@
-#include "service/host/system_win32.h"
+#include "service/host/windows/system.h"
 
 #include <shellapi.h>
 #include <shlobj.h>
@@ -8,7 +8,7 @@
 
 #include "core/os/handle_win32.h"
 #include "core/text.h"
-#include "service/host/wide_win32.h"
+#include "service/host/windows/wide.h"
 
 namespace tidepool::service {
 namespace {

@@ -1,4 +1,4 @@
-#include "service/host/installed_service_win32.h"
+#include "service/host/windows/installed_service.h"
 
 #include <stdexcept>
 #include <utility>
@@ -6,8 +6,8 @@
 
 #include "core/format.h"
 #include "core/time.h"
-#include "service/host/data_folder_win32.h"
-#include "service/host/wide_win32.h"
+#include "service/host/windows/data_folder.h"
+#include "service/host/windows/wide.h"
 
 namespace tidepool::service {
 namespace {

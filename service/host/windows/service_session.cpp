@@ -1,4 +1,4 @@
-#include "service/host/service_session_win32.h"
+#include "service/host/windows/service_session.h"
 
 #include <utility>
 
@@ -11,11 +11,11 @@ ServiceSession::ServiceSession(std::string name, StatusReporter::Send send_statu
                                LogEvent log_event)
     : name_(std::move(name)),
       log_event_(std::move(log_event)),
-      noticeboard_(name_),
+      published_(name_),
       status_(std::move(send_status)) {}
 
 void ServiceSession::run(const std::function<void(Controls&, HostEvents&)>& serve) {
-  noticeboard_.post_error("");
+  published_.publish_error("");
   status_.starting();
   try {
     serve(controls_, *this);
@@ -34,7 +34,7 @@ void ServiceSession::give_up(const std::exception& error, int exit_code) {
 
 void ServiceSession::report_failure(const std::string& cause) const {
   log_event_(EventId::failed, name_ + " failed: " + cause);
-  noticeboard_.post_error(cause);
+  published_.publish_error(cause);
 }
 
 DWORD ServiceSession::control(DWORD code) {
@@ -64,7 +64,7 @@ void ServiceSession::starting() { status_.starting(); }
 
 void ServiceSession::serving(const std::vector<Listening>& listeners,
                              const std::filesystem::path& log_file) {
-  noticeboard_.post_serving(listeners, log_file);
+  published_.publish_serving(listeners, log_file);
 }
 
 void ServiceSession::started(const std::vector<Listening>& listeners,
@@ -78,7 +78,7 @@ void ServiceSession::paused(bool paused) { status_.paused(paused); }
 void ServiceSession::reloaded(const std::string& error) {
   if (!error.empty())
     log_event_(EventId::reload_failed, name_ + " kept its old settings: " + error);
-  noticeboard_.post_reload(error);
+  published_.publish_reload(error);
 }
 
 void ServiceSession::stopping(core::Duration remaining) { status_.stopping(remaining); }

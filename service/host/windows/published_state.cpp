@@ -1,11 +1,11 @@
-#include "service/host/noticeboard_win32.h"
+#include "service/host/windows/published_state.h"
 
 #include <algorithm>
 #include <sstream>
 
 #include "core/format.h"
 #include "core/log.h"
-#include "service/host/security_win32.h"
+#include "service/host/windows/security.h"
 
 namespace tidepool::service {
 namespace {
@@ -22,15 +22,15 @@ void post(const Write& write) {
 
 }  // namespace
 
-void Noticeboard::create(const std::string& service_sid) const {
+void PublishedState::create(const std::string& service_sid) const {
   const Descriptor descriptor("D:P(A;;KA;;;SY)(A;;KA;;;BA)(A;;KR;;;BU)(A;;KRKW;;;" + service_sid +
                               ")");
   SECURITY_ATTRIBUTES security{sizeof security, descriptor.get(), FALSE};
   key_.create(&security);
 }
 
-void Noticeboard::post_serving(const std::vector<net::Listening>& listeners,
-                               const std::filesystem::path& log_file) const {
+void PublishedState::publish_serving(const std::vector<net::Listening>& listeners,
+                                     const std::filesystem::path& log_file) const {
   std::string lines;
   for (const auto& [protocol, endpoint] : listeners) {
     lines += fmt::format("{} {} {}\n", name_of(protocol), endpoint.address.text(), endpoint.port);
@@ -41,17 +41,17 @@ void Noticeboard::post_serving(const std::vector<net::Listening>& listeners,
   });
 }
 
-void Noticeboard::post_error(const std::string& error) const {
+void PublishedState::publish_error(const std::string& error) const {
   post([&] { key_.set_text(L"Error", error); });
 }
 
 // The count goes last, because a waiting `reload` reads the error once it changes.
-void Noticeboard::post_reload(const std::string& error) const {
-  post_error(error);
+void PublishedState::publish_reload(const std::string& error) const {
+  publish_error(error);
   post([&] { key_.set_number(L"Reloads", reloads() + 1); });
 }
 
-std::vector<net::Listening> Noticeboard::listeners() const {
+std::vector<net::Listening> PublishedState::listeners() const {
   std::vector<net::Listening> listeners;
   std::istringstream lines(key_.text(L"Listening"));
   std::string name, host;
@@ -65,12 +65,12 @@ std::vector<net::Listening> Noticeboard::listeners() const {
   return listeners;
 }
 
-std::filesystem::path Noticeboard::log_file() const {
+std::filesystem::path PublishedState::log_file() const {
   return core::path_from_utf8(key_.text(L"Log"));
 }
 
-std::string Noticeboard::error() const { return key_.text(L"Error"); }
+std::string PublishedState::error() const { return key_.text(L"Error"); }
 
-std::uint32_t Noticeboard::reloads() const { return key_.number(L"Reloads"); }
+std::uint32_t PublishedState::reloads() const { return key_.number(L"Reloads"); }
 
 }  // namespace tidepool::service

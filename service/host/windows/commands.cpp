@@ -1,8 +1,8 @@
 #include "service/host/commands.h"
-#include "service/host/control_win32.h"
-#include "service/host/data_folder_win32.h"
-#include "service/host/dispatcher_win32.h"
-#include "service/host/setup_win32.h"
+#include "service/host/windows/control.h"
+#include "service/host/windows/data_folder.h"
+#include "service/host/windows/dispatcher.h"
+#include "service/host/windows/setup.h"
 
 namespace tidepool::service {
 

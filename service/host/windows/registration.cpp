@@ -1,11 +1,11 @@
-#include "service/host/registration_win32.h"
+#include "service/host/windows/registration.h"
 
 #include <algorithm>
 #include <iterator>
 
 #include "core/text.h"
-#include "service/host/system_win32.h"
-#include "service/host/wide_win32.h"
+#include "service/host/windows/system.h"
+#include "service/host/windows/wide.h"
 
 namespace tidepool::service {
 

@@ -1,4 +1,4 @@
-#include "service/host/security_win32.h"
+#include "service/host/windows/security.h"
 
 #include <aclapi.h>
 #include <bcrypt.h>
@@ -10,7 +10,7 @@
 #include "core/format.h"
 #include "core/os/handle_win32.h"
 #include "core/text.h"
-#include "service/host/wide_win32.h"
+#include "service/host/windows/wide.h"
 
 namespace tidepool::service {
 namespace {

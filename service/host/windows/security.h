@@ -5,7 +5,7 @@
 #include <filesystem>
 #include <string>
 
-#include "service/host/system_win32.h"
+#include "service/host/windows/system.h"
 
 // Windows access control, with SIDs and descriptors written as text.
 namespace tidepool::service {

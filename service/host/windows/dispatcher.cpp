@@ -1,12 +1,12 @@
-#include "service/host/dispatcher_win32.h"
+#include "service/host/windows/dispatcher.h"
 
 #include <windows.h>
 
 #include "core/os/event.h"
-#include "service/host/crash_report_win32.h"
-#include "service/host/data_folder_win32.h"
-#include "service/host/service_session_win32.h"
-#include "service/host/wide_win32.h"
+#include "service/host/windows/crash_report.h"
+#include "service/host/windows/data_folder.h"
+#include "service/host/windows/service_session.h"
+#include "service/host/windows/wide.h"
 
 namespace tidepool::service {
 namespace {

@@ -1,4 +1,4 @@
-#include "service/host/data_folder_win32.h"
+#include "service/host/windows/data_folder.h"
 
 #include <stdexcept>
 

@@ -1,4 +1,4 @@
-#include "service/host/wide_win32.h"
+#include "service/host/windows/wide.h"
 
 #include <windows.h>
 

@@ -5,15 +5,15 @@
 #include <functional>
 #include <string>
 
-#include "service/host/event_log_win32.h"
-#include "service/host/noticeboard_win32.h"
-#include "service/host/status_reporter_win32.h"
+#include "service/host/windows/event_log.h"
+#include "service/host/windows/published_state.h"
+#include "service/host/windows/status_reporter.h"
 #include "service/runtime/runtime.h"
 
 namespace tidepool::service {
 
 // One run of the server as a service. It passes the service manager's controls in, and the server's
-// events out to the service manager, the Event Log and the noticeboard.
+// events out to the service manager, the Event Log and the published state.
 class ServiceSession final : public HostEvents {
  public:
   using LogEvent = std::function<void(EventId, const std::string& text)>;
@@ -44,7 +44,7 @@ class ServiceSession final : public HostEvents {
 
   const std::string name_;
   const LogEvent log_event_;
-  const Noticeboard noticeboard_;
+  const PublishedState published_;
   StatusReporter status_;
   Controls controls_;
 };

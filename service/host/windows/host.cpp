@@ -5,9 +5,9 @@
 
 #include "service/host/banner.h"
 #include "service/host/commands.h"
-#include "service/host/data_folder_win32.h"
 #include "service/host/host.h"
-#include "service/host/installed_service_win32.h"
+#include "service/host/windows/data_folder.h"
+#include "service/host/windows/installed_service.h"
 
 namespace tidepool::service {
 namespace {

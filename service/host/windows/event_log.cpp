@@ -1,11 +1,11 @@
-#include "service/host/event_log_win32.h"
+#include "service/host/windows/event_log.h"
 
 #include <memory>
 
 #include "core/text.h"
-#include "service/host/registry_win32.h"
-#include "service/host/system_win32.h"
-#include "service/host/wide_win32.h"
+#include "service/host/windows/registry.h"
+#include "service/host/windows/system.h"
+#include "service/host/windows/wide.h"
 
 namespace tidepool::service {
 namespace {

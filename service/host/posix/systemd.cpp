@@ -1,4 +1,4 @@
-#include "service/host/systemd_posix.h"
+#include "service/host/posix/systemd.h"
 
 #include <asio/io_context.hpp>
 #include <asio/local/datagram_protocol.hpp>

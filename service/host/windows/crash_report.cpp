@@ -1,4 +1,4 @@
-#include "service/host/crash_report_win32.h"
+#include "service/host/windows/crash_report.h"
 
 #include <windows.h>
 
