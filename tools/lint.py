@@ -1,18 +1,19 @@
 """Run the formatters, linters and include rules over the given files, or over the whole project."""
 
-import json
 import os
 import re
 import subprocess
 import sys
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parent.parent
+import tidy
 
 # What each folder may include besides the C++ standard library, as patterns.
 CORE = r"core/.*|fmt/.*|tidepool/(pool|pool_options|worker_local)\.h"
-NET_OPTIONS = r"net/(options|cidr)\.h|tidepool/(app_settings|pool_options)\.h|core/(format|log|text)\.h"
+NET_OPTIONS = (
+    r"net/(options|cidr)\.h|tidepool/(app_settings|pool_options)\.h|core/(format|log|text)\.h"
+)
 SYSTEM = r"((sys|linux|netinet)/)?\w+\.h"
 MAY_INCLUDE = {
     "core": CORE,
@@ -22,52 +23,96 @@ MAY_INCLUDE = {
 }
 STANDARD_HEADER = r"[a-z_]+"
 
+# The rooms of each folder, lowest first. A room includes only itself and those in earlier entries,
+# so rooms that share an entry do not include one another. A room is a subfolder, or the name of a
+# source file; "." is the other files directly in the folder, and its public headers.
+ROOMS = {
+    "core": [".", "os", "tuner", "stats", "pool"],
+    "net": [".", "flow", "transport", "routing", "session", "echo work http", "listen", "server"],
+    "service": [
+        ".",
+        "client logging verbs",
+        "jobs",
+        "monitoring",
+        "runtime",
+        "host",
+        "host/posix host/windows",
+        "cli",
+        "service.cpp",
+    ],
+}
+# Includes that may point up all the same, as patterns of the file and of the header.
+UPWARD = {
+    r"core/log\.h": r"core/os/mutex\.h",
+    r"core/(pool|supervisor|worker)\w*\.\w+": r"core/(os|tuner)/.*",
+}
 
-def include_faults(file: Path) -> list[str]:
+
+def system_of(file: Path) -> str | None:
+    """The one system that the file is for, by its name or by its folder."""
+    if "_win32" in file.stem or file.parent.name == "windows":
+        return "windows"
+    return "posix" if "_posix" in file.stem or file.parent.name == "posix" else None
+
+
+def room_of(file: Path) -> tuple[str, int | None]:
+    """Its room's name, and its level if ROOMS has it."""
+    rooms = ROOMS[file.parts[0]]
+    levels = {room: level for level, entry in enumerate(rooms) for room in entry.split()}
+    inside = Path(*file.parts[1:])
+    room = inside.name if inside.as_posix() in levels else inside.parent.as_posix()
+    if inside.parts[0] == "include":
+        room = "."
+    while room not in levels and "/" in room:
+        room = room.rpartition("/")[0]
+    return room, levels.get(room)
+
+
+def room_faults(file: Path, headers: list[str]) -> list[str]:
+    folder = file.parts[0]
+    if folder not in ROOMS:
+        return []
+    room, level = room_of(file)
+    if level is None:
+        return [f"{file}: add its room, {room}, to ROOMS in tools/lint.py"]
+    excused = [header for pattern, header in UPWARD.items() if re.fullmatch(pattern, str(file))]
+    faults = []
+    for header in headers:
+        if not header.startswith(f"{folder}/") or any(re.fullmatch(x, header) for x in excused):
+            continue
+        other, other_level = room_of(Path(header))
+        if other != room and (other_level is None or other_level >= level):
+            faults.append(f"{file}: may not include {header}: room {other} is not below {room}")
+    return faults
+
+
+def folder_faults(file: Path, headers: list[str]) -> list[str]:
     allowed = MAY_INCLUDE.get(file.parts[0])
     if allowed is None:
         return []
-    platform_file = re.search(r"_(win32|posix)$", file.stem)
-    if platform_file and (file.parts[0] != "core" or file.parts[1] == "os"):
+    if system_of(file) and (file.parts[0] != "core" or file.parts[1] == "os"):
         allowed += "|" + SYSTEM
     if "include" in file.parts:
         allowed = r"tidepool/.*"
     return [
         f"{file}: may not include {header}"
-        for header in re.findall(r'^#include [<"](.*)[>"]', file.read_text(), re.MULTILINE)
+        for header in headers
         if not re.fullmatch(f"{STANDARD_HEADER}|{allowed}", header)
     ]
 
 
-def compiled_files(build: str) -> set[Path]:
-    commands = json.loads(Path(build, "compile_commands.json").read_text())
-    return {Path(command["file"]) for command in commands}
+def include_faults(file: Path, text: str) -> list[str]:
+    headers = re.findall(r'^#include [<"](.*?)[>"]', text, re.MULTILINE)
+    return folder_faults(file, headers) + room_faults(file, headers)
 
 
-def tidy_commands(sources: list[Path]) -> list[list[str]]:
-    native = compiled_files("build/linux")
-    mingw = subprocess.check_output(
-        ["x86_64-w64-mingw32-g++-posix", "-print-file-name=include/c++"], text=True
-    ).strip()
-    commands = []
-    for source in sources:
-        command = ["clang-tidy", "--quiet", str(source)]
-        if "_win32" in source.stem:
-            command += ["-p", "build/windows", "--extra-arg=--target=x86_64-w64-mingw32"]
-            command += [f"--extra-arg=-isystem{mingw}{sub}" for sub in ("", "/x86_64-w64-mingw32")]
-        elif ROOT / source in native:
-            command += ["-p", "build/linux"]
-        else:  # Built apart from the main tree: benchmarks, fuzzers and the embedding example.
-            command += ["--", "-std=c++20", "-I.", *(f"-I{p}" for p in Path().glob("*/include"))]
-        commands.append(command)
-    return commands
-
-
-def passes(command: list[str]) -> bool:
+def tool_findings(command: list[str]) -> str:
     result = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
-    if result.returncode != 0:
-        print(f"{command[0]} failed:\n{result.stdout}", flush=True)
-    return result.returncode == 0
+    return f"{command[0]} failed:\n{result.stdout}" if result.returncode != 0 else ""
+
+
+def tidy_findings(source: Path) -> str:
+    return tidy.findings(source, tidy.flags_of(source, system_of(source) == "windows"))
 
 
 def is_shell_script(file: Path) -> bool:
@@ -75,7 +120,7 @@ def is_shell_script(file: Path) -> bool:
 
 
 def main() -> int:
-    os.chdir(ROOT)
+    os.chdir(tidy.ROOT)
     listing = ["git", "ls-files", "--cached", "--others", "--exclude-standard", *sys.argv[1:]]
     files = [Path(line) for line in subprocess.check_output(listing, text=True).splitlines()]
     files = [file for file in files if file.is_file()]
@@ -86,16 +131,24 @@ def main() -> int:
         (["shellcheck"], [file for file in files if is_shell_script(file)]),
         (["black", "--check", "--quiet", "--diff"], python),
         (["flake8"], python),
-        (["mypy"], [file for file in python if "e2e" not in file.parts]),
+        (["mypy"], [file for file in python if not {"e2e", "lint"} & set(file.parts)]),
     ]
     commands = [[*command, *map(str, subjects)] for command, subjects in checks if subjects]
-    commands += tidy_commands([file for file in cpp if file.suffix == ".cpp"])
+    sources = [file for file in cpp if file.suffix == ".cpp"]
 
-    faults = [fault for file in cpp for fault in include_faults(file)]
+    faults = [fault for file in cpp for fault in include_faults(file, file.read_text())]
     for fault in faults:
         print(fault)
+    failures = len(faults)
     with ThreadPoolExecutor(os.cpu_count()) as executor:
-        failures = len(faults) + list(executor.map(passes, commands)).count(False)
+        runs = [executor.submit(tool_findings, command) for command in commands]
+        runs += [executor.submit(tidy_findings, source) for source in sources]
+        for done, run in enumerate(as_completed(runs), 1):
+            if findings := run.result():
+                failures += 1
+                print(findings, flush=True)
+            if done % 10 == 0:
+                print(f"lint: {done} of {len(runs)} checks done", flush=True)
     print(f"lint: {len(files)} files, {failures} failed checks")
     return 1 if failures else 0
 
