@@ -3,10 +3,20 @@ import signal
 import subprocess
 
 import pytest
+from arrangement import arrange
 
 pytest.register_assert_rewrite("serving")
 
 from serving import Server  # noqa: E402
+
+
+def pytest_addoption(parser):
+    parser.addoption("--sanitized", action="store_true", help="$TIDEPOOL is a TSan or ASan build")
+
+
+@pytest.hookimpl(tryfirst=True)  # Before -m and xdist read the marks.
+def pytest_collection_modifyitems(config, items):
+    arrange(config, items)
 
 
 @pytest.fixture

@@ -3,12 +3,14 @@
 import http.client
 import json
 import os
+import random
 import re
 import signal
 import socket
 import struct
 import subprocess
 import time
+from contextlib import suppress
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -28,9 +30,14 @@ def wait_until(condition, what="the condition", timeout=PATIENCE):
 
 
 def free_port():
-    """For a program that cannot take port 0, or a port that must outlast a restart."""
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+    """For a program that cannot take port 0, or a port that must outlast a restart.
+
+    It is below those that the system hands out, which a test running beside this one might get.
+    """
+    while True:
+        address = ("127.0.0.1", random.randrange(10_000, 32_000))
+        with suppress(OSError), socket.create_server(address):
+            return address[1]
 
 
 def listener(protocol, **settings):

@@ -15,15 +15,16 @@ from serving import PATIENCE, ROOT, TIDEPOOL, fixed_pool, wait_until
 EMBED = ROOT / "tests/embed"
 
 
-def call(*command, cwd=None):
-    return subprocess.run(list(map(str, command)), cwd=cwd, check=True, timeout=1800)
+def call(*command, **options):
+    return subprocess.run(list(map(str, command)), check=True, timeout=1800, **options)
 
 
 def build(source, folder, *options):
     shutil.copytree(source, folder / "source")
     call("cmake", "-G", "Ninja", "-S", folder / "source", "-B", folder / "build", *options)
     jobs = os.environ.get("CMAKE_BUILD_PARALLEL_LEVEL", os.cpu_count())
-    call("cmake", "--build", folder / "build", "--parallel", jobs)
+    environment = os.environ | {"CCACHE_BASEDIR": str(folder)}  # The folder differs in each run.
+    call("cmake", "--build", folder / "build", "--parallel", jobs, env=environment)
     return folder / "build"
 
 
@@ -110,6 +111,7 @@ def test_each_worker_keeps_one_database_until_it_retires(serve, phonebook):
     wait_until(lambda: open_databases(server) == 0, "the pool's workers to retire")
 
 
+@pytest.mark.xdist_group("fetch")
 def test_the_example_through_fetch_content(serve, tmp_path):
     repository = tmp_path / "tidepool.git"
     call("git", "init", "--quiet", "--bare", "--initial-branch=main", repository)
@@ -122,6 +124,14 @@ def test_the_example_through_fetch_content(serve, tmp_path):
     server = serve(configs("embedding.md")[0], command=[built / "phonebook"])
     add_people(server)
     assert server.ask("LOOKUP Room 7") == "OK 555-0007"
+
+
+def test_a_program_may_have_its_own_fmt_and_asio(serve, minimal, prefix):
+    assert serve(command=[minimal / "own_libraries"]).ask("HALF") == "OK 0.50 at 127.0.0.1"
+    listing = ["nm", "--extern-only", "--demangle", *prefix.rglob("*.a")]
+    symbols = subprocess.check_output(listing, text=True)
+    assert "fmt::in_tidepool::vformat" in symbols and "tidepool_asio::io_context" in symbols
+    assert re.findall(r"\b(?:fmt::v\d|asio::|asio_signal|asio_detail_).*", symbols) == []
 
 
 def test_a_handler_sees_its_peer_and_the_current_app_section(serve, minimal):

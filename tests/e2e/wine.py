@@ -129,6 +129,7 @@ def wine():
     assert EXE.exists(), f"{EXE} is not built; run ./dev build"
     instance = Wine(os.environ.get("WINEPREFIX", ROOT / "build/wine"))
     started = instance.boot()
+    assert not started or "PYTEST_XDIST_WORKER" not in os.environ, "run in parallel with ./dev test"
     yield instance
     if started:
         instance.host("wineserver", "-k")

@@ -10,3 +10,7 @@ target_link_libraries(folder_size PRIVATE tidepool::core)
 
 add_executable(faulty faulty.cpp)
 target_link_libraries(faulty PRIVATE tidepool::service)
+
+find_package(fmt REQUIRED)
+add_executable(own_libraries own_libraries.cpp)
+target_link_libraries(own_libraries PRIVATE tidepool::service fmt::fmt)
