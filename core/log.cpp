@@ -12,7 +12,7 @@ std::atomic<Level> threshold{Level::info};
 
 struct Destination {
   os::Mutex mutex;
-  Writer writer;
+  Writer writer TIDEPOOL_GUARDED_BY(mutex);
 };
 
 // Never destroyed: a pool with static lifetime may log while the process exits.
@@ -24,8 +24,9 @@ Destination& destination() {
 }  // namespace
 
 void set_writer(Writer writer) {
-  const os::Lock lock(destination().mutex);
-  destination().writer = std::move(writer);
+  Destination& to = destination();
+  const os::Lock lock(to.mutex);
+  to.writer = std::move(writer);
 }
 
 void set_level(Level level) { threshold = level; }
@@ -35,8 +36,9 @@ bool enabled(Level level) { return level >= threshold.load(std::memory_order_rel
 void write(Level level, std::string_view message) {
   if (!enabled(level)) return;
   const std::string line = core::escape_controls(message);
-  const os::Lock lock(destination().mutex);
-  if (destination().writer) destination().writer(level, line);
+  Destination& to = destination();
+  const os::Lock lock(to.mutex);
+  if (to.writer) to.writer(level, line);
 }
 
 std::optional<std::string> Throttle::admit(core::Instant now) {

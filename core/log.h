@@ -64,8 +64,8 @@ class Throttle {
 
  private:
   os::Mutex mutex_;
-  core::Instant quiet_until_ = core::Instant::min();
-  std::uint64_t skipped_ = 0;
+  core::Instant quiet_until_ TIDEPOOL_GUARDED_BY(mutex_) = core::Instant::min();
+  std::uint64_t skipped_ TIDEPOOL_GUARDED_BY(mutex_) = 0;
 };
 
 }  // namespace tidepool::log

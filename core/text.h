@@ -26,6 +26,9 @@ std::string to_lower(std::string_view text);
 std::string to_upper(std::string_view text);
 std::string_view trim(std::string_view text);
 
+// Splits off the first word. What remains starts after the one blank that follows it.
+std::string_view take_word(std::string_view& text);
+
 inline bool equal_ignoring_case(std::string_view a, std::string_view b) {
   if (a.size() != b.size()) return false;
   for (std::size_t i = 0; i < a.size(); ++i) {

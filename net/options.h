@@ -22,6 +22,10 @@ constexpr std::string_view name_of(Protocol protocol) {
   return kProtocolNames[static_cast<std::size_t>(protocol)];
 }
 
+constexpr bool is_for_monitoring(Protocol protocol) {
+  return protocol == Protocol::http || protocol == Protocol::agent;
+}
+
 // The verbs that the I/O thread answers itself. A listener offers the first four whatever its
 // `verbs` list says.
 inline constexpr std::array<std::string_view, 6> kProtocolVerbs = {"PING", "HELP",  "QUIT",

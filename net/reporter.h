@@ -13,7 +13,7 @@ struct HttpResponse {
   std::string body;
 };
 
-// Supplies what the server says about itself. Called on the I/O thread, so it must not block.
+// Supplies what the server says about itself. Called on the I/O threads, so it must not block.
 class Reporter {
  public:
   virtual ~Reporter() = default;

@@ -44,7 +44,6 @@ ROOMS = {
 # Includes that may point up all the same, as patterns of the file and of the header.
 UPWARD = {
     r"core/log\.h": r"core/os/mutex\.h",
-    r"core/(pool|supervisor|worker)\w*\.\w+": r"core/(os|tuner)/.*",
 }
 
 

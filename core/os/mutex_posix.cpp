@@ -2,6 +2,8 @@
 
 #include <pthread.h>
 
+#include <new>
+
 namespace tidepool::os {
 
 Mutex::Mutex() {

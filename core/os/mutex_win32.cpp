@@ -2,6 +2,8 @@
 
 #include <windows.h>
 
+#include <new>
+
 namespace tidepool::os {
 
 Mutex::Mutex() { InitializeSRWLock(new (native_) SRWLOCK); }

@@ -8,7 +8,7 @@
 
 #include "core/format.h"
 #include "core/text.h"
-#include "net/socket_os.h"
+#include "net/transport/socket_os.h"
 #include "service/client/connection.h"
 #include "service/client/reply_check.h"
 #include "service/client/request.h"

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "core/histogram.h"
+#include "core/stats/histogram.h"
 #include "core/time.h"
 #include "service/client/client.h"
 

@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "core/time.h"
-#include "net/reply_parser.h"
+#include "net/work/reply_parser.h"
 
 namespace tidepool::service {
 

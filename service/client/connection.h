@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "core/time.h"
-#include "net/reply_parser.h"
+#include "net/work/reply_parser.h"
 #include "service/client/client.h"
 
 namespace tidepool::service {

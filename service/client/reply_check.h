@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "net/reply_parser.h"
+#include "net/work/reply_parser.h"
 
 namespace tidepool::service {
 

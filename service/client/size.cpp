@@ -5,7 +5,8 @@
 #include <vector>
 
 #include "core/format.h"
-#include "core/sizing.h"
+#include "core/stats/sizing.h"
+#include "core/text.h"
 #include "service/program.h"
 
 namespace tidepool::service {

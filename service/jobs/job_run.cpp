@@ -4,8 +4,8 @@
 #include <stdexcept>
 #include <utility>
 
+#include "core/pool/this_worker.h"
 #include "core/text.h"
-#include "core/this_worker.h"
 
 namespace tidepool::service {
 namespace {

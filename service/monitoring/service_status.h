@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "core/pool_stats.h"
+#include "core/stats/pool_stats.h"
 
 namespace tidepool::service {
 

@@ -7,24 +7,36 @@ namespace tidepool::service {
 Assembly::~Assembly() { server_.close(); }
 
 std::vector<net::Listening> Assembly::apply(const config::Settings& settings) {
+  const Pools old_pools = pools_in_force();
   Pools pools;
   std::vector<net::Listening> listening;
   try {
     for (const auto& [name, options] : settings.pools) {
-      pools.emplace(name, pools_.contains(name)
-                              ? pools_.at(name)
-                              : supervisor_.add_pool(name, options, server_.sink()));
+      pools.emplace(name, old_pools.contains(name) ? old_pools.at(name)
+                                                   : supervisor_.add_pool(name, options));
     }
     listening = server_.configure(wire(settings, pools));
   } catch (...) {
-    retire_all_but(pools_, pools);
+    retire_all_but(old_pools, pools);
     throw;
   }
   for (const auto& [name, pool] : pools) pool->configure(settings.pools.at(name));
-  retire_all_but(pools, pools_);
+  for (const auto& [name, job] : settings.jobs) gate_of(name)->set_limit(job.max_concurrent);
+  retire_all_but(pools, old_pools);
   const os::Lock lock(mutex_);
   pools_ = std::move(pools);
   return listening;
+}
+
+Assembly::Pools Assembly::pools_in_force() const {
+  const os::Lock lock(mutex_);
+  return pools_;
+}
+
+const std::shared_ptr<core::Gate>& Assembly::gate_of(const std::string& job) {
+  std::shared_ptr<core::Gate>& gate = gates_[core::to_lower(job)];
+  if (!gate) gate = std::make_shared<core::Gate>();
+  return gate;
 }
 
 net::ServerSettings Assembly::wire(const config::Settings& settings, const Pools& pools) {
@@ -44,10 +56,9 @@ net::ServerSettings Assembly::wire(const config::Settings& settings, const Pools
 
   net::Command& run = wired.commands.emplace_back(net::Command{"RUN", "<job> [input]"});
   for (const auto& [name, job] : settings.jobs) {
-    const auto next_id = static_cast<std::uint32_t>(gate_ids_.size() + 1);
-    const core::Gate gate{gate_ids_.try_emplace(name, next_id).first->second,
-                          static_cast<std::uint32_t>(job.max_concurrent)};
-    run.jobs.push_back({name, {job_handler(name, job), pools.at(job.pool), gate}});
+    const std::shared_ptr<core::Gate>& gate = gate_of(name);
+    if (gate.use_count() == 1) gate->set_limit(job.max_concurrent);  // Before its first request.
+    run.jobs.push_back({name, {job_handler(name, job), pools.at(job.pool), gate}, name});
   }
   return wired;
 }
@@ -62,7 +73,7 @@ void Assembly::interrupt_work() {
   for (const auto& pool : supervisor_.pools()) pool->shut_down();
 }
 
-std::size_t Assembly::running_tasks() const {
+std::size_t Assembly::running_requests() const {
   std::size_t running = 0;
   for (const auto& pool : supervisor_.pools()) running += pool->busy();
   return running;
@@ -70,8 +81,7 @@ std::size_t Assembly::running_tasks() const {
 
 std::vector<core::PoolStats> Assembly::pool_stats() const {
   std::vector<core::PoolStats> stats;
-  const os::Lock lock(mutex_);
-  for (const auto& [name, pool] : pools_) stats.push_back(pool->stats());
+  for (const auto& [name, pool] : pools_in_force()) stats.push_back(pool->stats());
   return stats;
 }
 

@@ -7,8 +7,8 @@
 
 #include "config/settings.h"
 #include "core/os/mutex.h"
-#include "core/supervisor.h"
-#include "net/server.h"
+#include "core/pool/supervisor.h"
+#include "net/server/server.h"
 #include "service/program.h"
 
 namespace tidepool::service {
@@ -17,7 +17,9 @@ namespace tidepool::service {
 class Assembly {
  public:
   Assembly(const Program& program, net::Reporter& reporter)
-      : program_(program), server_(reporter) {}
+      : program_(program), server_(reporter, [this](std::function<void()> errand) {
+          supervisor_.errands().run(std::move(errand));
+        }) {}
 
   // Waits for running handlers.
   ~Assembly();
@@ -29,7 +31,7 @@ class Assembly {
 
   // Refuses what is queued and tells what is running to stop.
   void interrupt_work();
-  std::size_t running_tasks() const;
+  std::size_t running_requests() const;
 
   // Any thread.
   std::vector<core::PoolStats> pool_stats() const;
@@ -37,16 +39,19 @@ class Assembly {
  private:
   using Pools = std::map<std::string, std::shared_ptr<core::WorkerPool>>;
 
+  Pools pools_in_force() const;
+  const std::shared_ptr<core::Gate>& gate_of(const std::string& job);
   net::ServerSettings wire(const config::Settings& settings, const Pools& pools);
   void retire_all_but(const Pools& kept, const Pools& pools);
 
   const Program& program_;
-  std::map<std::string, std::uint32_t> gate_ids_;  // By job, so that its cap holds across reloads.
+  // By job, so that its cap holds across reloads.
+  std::map<std::string, std::shared_ptr<core::Gate>> gates_;
   net::Server server_;
   core::Supervisor supervisor_;
 
   mutable os::Mutex mutex_;
-  Pools pools_;  // Only the controlling thread changes it.
+  Pools pools_ TIDEPOOL_GUARDED_BY(mutex_);
 };
 
 }  // namespace tidepool::service

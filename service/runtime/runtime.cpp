@@ -4,6 +4,7 @@
 #include <cstdlib>
 
 #include "config/config.h"
+#include "core/os/memory_reserve.h"
 #include "service/jobs/jobs.h"
 #include "service/logging/log_file.h"
 #include "service/monitoring/monitor.h"
@@ -80,6 +81,7 @@ class Runtime {
   void start() {
     log::info("{} starting: tidepool " TIDEPOOL_VERSION ", with {}", options_.name,
               options_.config ? core::to_utf8(*options_.config) : "the built-in defaults");
+    os::keep_memory_reserve();
     assembly_.emplace(program_, monitor_);
     const core::Instant give_up = Clock::now() + options_.bind_patience;
     std::vector<Listening> listening;
@@ -132,9 +134,9 @@ class Runtime {
     } catch (const std::exception& failure) {
       error = failure.what();
     }
-    if (!expected && !changed && error == reload_error_) return;
     {
       const os::Lock lock(mutex_);
+      if (!expected && !changed && error == reload_error_) return;
       reload_error_ = error;
       if (!error.empty()) ++failed_reloads_;
     }
@@ -191,15 +193,15 @@ class Runtime {
     } while (Clock::now() < deadline);
 
     log::warn("stop_timeout_ms has passed: interrupting {} running requests",
-              assembly_->running_tasks());
+              assembly_->running_requests());
     assembly_->interrupt_work();
     server.wait_until_empty(Clock::now() + kLastReplies);
-    const std::size_t running = assembly_->running_tasks();
+    const std::size_t running = assembly_->running_requests();
     if (running > 0) log::error("exiting without {} handlers that have not returned", running);
     return running == 0;
   }
 
-  // On the I/O thread.
+  // On any I/O thread.
   ServiceStatus status() const {
     const os::Lock lock(mutex_);
     return {options_.name,   started_,     assembly_->pool_stats(), log_file_->dropped_lines(),
@@ -218,8 +220,8 @@ class Runtime {
   bool paused_ = false;
 
   mutable os::Mutex mutex_;
-  std::string reload_error_;
-  std::uint64_t failed_reloads_ = 0;
+  std::string reload_error_ TIDEPOOL_GUARDED_BY(mutex_);
+  std::uint64_t failed_reloads_ TIDEPOOL_GUARDED_BY(mutex_) = 0;
 
   std::optional<LogFile> log_file_;
   Monitor monitor_{[this] { return status(); }};

@@ -38,7 +38,7 @@ class Turnstile {
 
  private:
   os::Mutex mutex_;
-  std::list<os::Event*> line_;  // The front holds the lock.
+  std::list<os::Event*> line_ TIDEPOOL_GUARDED_BY(mutex_);  // The front holds the lock.
 };
 
 }  // namespace tidepool::service

@@ -12,7 +12,7 @@
 #include <thread>
 
 #include "core/os/event.h"
-#include "core/supervisor.h"
+#include "core/pool/supervisor.h"
 #include "tidepool/pool.h"
 
 namespace {

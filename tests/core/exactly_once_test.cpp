@@ -1,4 +1,4 @@
-// Any interleaving of submit, resize, cancel and stop runs or refuses each task exactly once. A
+// Any interleaving of submit, resize, cancel and stop runs or refuses each request exactly once. A
 // seed fixes what each thread does; the system chooses how they interleave.
 
 #include <gtest/gtest.h>
@@ -7,9 +7,8 @@
 #include <random>
 #include <system_error>
 
-#include "core/format.h"
-#include "core/supervisor.h"
-#include "tests/core/probe_task.h"
+#include "core/pool/supervisor.h"
+#include "tests/core/probe.h"
 #include "tests/core/waiting.h"
 
 namespace tidepool::core {
@@ -19,12 +18,12 @@ using namespace std::chrono_literals;
 
 constexpr unsigned kSeeds = 48;
 constexpr unsigned kThreads = 3, kSteps = 120, kClients = 4;
-constexpr Gate kGate{1, 2};
+constexpr unsigned kGateLimit = 2;
 
 // One pool, and the threads that use it.
 class Trial {
  public:
-  // With neither deadlines nor a stop, nothing would rescue a task that the pool had stranded.
+  // With neither deadlines nor a stop, nothing would rescue a request that the pool had stranded.
   explicit Trial(unsigned seed) : seed_(seed), stops_(seed % 2 == 1), deadlines_(seed % 4 >= 2) {
     PoolEnvironment environment;
     environment.start_thread = [started = 0U, seed](std::function<void()> body) mutable {
@@ -32,7 +31,8 @@ class Trial {
       return std::make_unique<os::Thread>(std::move(body));
     };
     std::mt19937 random(seed);
-    pool_ = supervisor_->add_pool("trial", any_options(random), sink_, environment);
+    gate_.set_limit(kGateLimit);
+    pool_ = supervisor_->add_pool("trial", any_options(random), environment);
   }
 
   void run() {
@@ -42,8 +42,8 @@ class Trial {
     }
     std::size_t submitted = 0;
     for (const auto& probes : probes_) submitted += probes.size();
-    ASSERT_TRUE(eventually([&] { return sink_.returned() >= submitted; }))
-        << submitted - sink_.returned() << " tasks are stranded";
+    ASSERT_TRUE(eventually([&] { return returned() >= submitted; }))
+        << submitted - returned() << " requests are stranded";
     const PoolStats stats = pool_->stats();
     pool_.reset();
     supervisor_.reset();
@@ -51,6 +51,12 @@ class Trial {
   }
 
  private:
+  std::size_t returned() const {
+    std::size_t total = 0;
+    for (const Prober& prober : probers_) total += prober.returned();
+    return total;
+  }
+
   PoolOptions any_options(std::mt19937& random) const {
     PoolOptions options{.max_wait = 24h, .max_run = 24h};
     options.min_workers = 1 + random() % 4;
@@ -72,45 +78,49 @@ class Trial {
       const auto choice = random() % 16;
       if (choice == 0) {
         pool_->cancel(random() % kClients);
-      } else if (choice == 1) {
-        pool_->withdraw(random() % kClients);
       } else if (choice < 4) {
         pool_->configure(any_options(random));
       } else if (choice < 7) {
         os::Event().wait_until(Clock::now() + 1us * (random() % 500));
       } else {
-        submit_some(probes_[thread], random);
+        submit_some(thread, random);
       }
     }
   }
 
-  void submit_some(std::deque<Probe>& probes, std::mt19937& random) {
-    std::vector<Task*> tasks(1 + random() % 12);
-    for (Task*& task : tasks) {
-      Probe& probe = probes.emplace_back();
-      probe.client = random() % kClients;
-      probe.patient = probe.client == 0;
-      if (random() % 8 == 0) probe.gate = kGate;
+  void submit_some(unsigned thread, std::mt19937& random) {
+    std::vector<Probe*> burst;
+    std::uint64_t client = 0;
+    for (auto left = 1 + random() % 12; left > 0; --left) {
+      if (burst.empty() || random() % 4 == 0) client = random() % kClients;
+      Probe& probe = probes_[thread].emplace_back();
+      probe.client = client;
+      probe.lossless = client == 0;
+      probe.startable = random() % 64 != 0;
+      probe.reply.assign(random() % 32 == 0 ? 10'000 : random() % 8, static_cast<char>(random()));
+      if (random() % 8 == 0) probe.gate = &gate_;
       const Duration length = random() % 64 == 0 ? 3ms : 0ms;
-      probe.body = [this, length, gated = probe.gate.id != 0](const std::stop_token& stop) {
-        if (gated && ++in_gate_ > kGate.limit) gate_overrun_ = true;
+      probe.body = [this, length, gated = probe.gate != nullptr](const std::stop_token& stop) {
+        if (gated && ++in_gate_ > kGateLimit) gate_overrun_ = true;
         os::Event told_to_stop;
         const std::stop_callback on_stop(stop, [&] { told_to_stop.set(); });
         const bool stopped = told_to_stop.wait_until(Clock::now() + length);
         if (gated) --in_gate_;
         return !stopped;
       };
-      task = &probe;
+      burst.push_back(&probe);
     }
-    pool_->submit(tasks);
+    probers_[thread].submit(*pool_, burst);
   }
 
   void check(const PoolStats& stats) const {
     decltype(stats.outcomes) seen{};
     for (const auto& probes : probes_) {
       for (const Probe& probe : probes) {
-        ASSERT_NO_FATAL_FAILURE(check(probe)) << "its outcome is " << name_of(probe.outcome);
-        ++seen[static_cast<std::size_t>(probe.outcome)];
+        ASSERT_NO_FATAL_FAILURE(check(probe)) << "its outcome is " << probe.outcome();
+        const auto name = std::ranges::find(kOutcomeNames, probe.outcome());
+        if (probe.fate != Fate::postponed)
+          ++seen.at(static_cast<std::size_t>(name - kOutcomeNames.begin()));
       }
     }
     EXPECT_EQ(stats.outcomes, seen);
@@ -120,14 +130,15 @@ class Trial {
   }
 
   static void check(const Probe& probe) {
-    const bool interrupted = probe.outcome == Outcome::interrupted;
+    const std::string_view outcome = probe.outcome();
+    const bool interrupted = outcome == "interrupted";
     ASSERT_EQ(probe.returns, 1);
-    ASSERT_NE(probe.outcome, Outcome::failed) << "it saw a stop that was meant for another task";
-    ASSERT_EQ(probe.runs, probe.outcome == Outcome::ok || interrupted ? 1 : 0);
+    ASSERT_NE(outcome, "wrong reply");
+    ASSERT_NE(outcome, "failed") << "it saw a stop that was meant for another request";
+    ASSERT_EQ(probe.runs, outcome == "ok" || interrupted ? 1 : 0);
     ASSERT_EQ(probe.interruptions, interrupted ? 1 : 0);
     ASSERT_FALSE(probe.interrupted_after_return);
-    ASSERT_FALSE(probe.patient &&
-                 (probe.outcome == Outcome::busy || probe.outcome == Outcome::timeout));
+    ASSERT_FALSE(probe.lossless && (outcome == "busy" || outcome == "timeout" || interrupted));
   }
 
   const unsigned seed_;
@@ -135,12 +146,13 @@ class Trial {
   std::atomic<unsigned> in_gate_{0};
   std::atomic<bool> gate_overrun_{false};
   std::array<std::deque<Probe>, kThreads> probes_;
-  ProbeSink sink_;
+  std::array<Prober, kThreads> probers_;
+  Gate gate_;
   std::unique_ptr<Supervisor> supervisor_ = std::make_unique<Supervisor>();
   std::shared_ptr<WorkerPool> pool_;
 };
 
-TEST(ExactlyOnce, EachTaskRunsOrIsRefusedWhateverTheInterleaving) {
+TEST(ExactlyOnce, EachRequestRunsOrIsRefusedWhateverTheInterleaving) {
   for (unsigned seed = 0; seed < kSeeds && !HasFailure(); ++seed) {
     SCOPED_TRACE(fmt::format("seed {}", seed));
     Trial(seed).run();

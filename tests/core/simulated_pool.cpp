@@ -133,8 +133,9 @@ void SimulatedPool::block(Task task) {
 }
 
 void SimulatedPool::finish(const Task& task, Outcome outcome) {
-  recorder_.ran(outcome, from_seconds(task.started - task.arrived),
-                from_seconds(now_ - task.started));
+  recorder_.ended(outcome, 1);
+  recorder_.waited(from_seconds(task.started - task.arrived), 1);
+  recorder_.ran(from_seconds(now_ - task.started), 1, outcome == Outcome::ok ? 1 : 0);
   recorder_.set_busy(recorder_.busy() - 1, instant());
   if (task.has_client && --clients_ < load_.clients) arrive(load_.work(random_), true);
 }

@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "core/pool_recorder.h"
+#include "core/stats/pool_recorder.h"
 #include "core/tuner/cpu_meter.h"
 #include "core/tuner/tuner.h"
 

@@ -1,4 +1,4 @@
-#include "core/sizing.h"
+#include "core/stats/sizing.h"
 
 #include <gtest/gtest.h>
 

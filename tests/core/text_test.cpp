@@ -45,5 +45,15 @@ TEST(Text, PathsAreUtf8WhateverTheCodePage) {
   EXPECT_EQ(to_utf8(path_from_utf8(name)), name);
 }
 
+TEST(TakeWord, TakesOneBlankWithIt) {
+  std::string_view text = "RUN\tjob  two";
+  EXPECT_EQ(take_word(text), "RUN");
+  EXPECT_EQ(take_word(text), "job");
+  EXPECT_EQ(text, " two");
+  EXPECT_EQ(take_word(text), "");
+  EXPECT_EQ(take_word(text), "two");
+  EXPECT_EQ(text, "");
+}
+
 }  // namespace
 }  // namespace tidepool::core

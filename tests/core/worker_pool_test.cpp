@@ -1,13 +1,15 @@
-#include "core/worker_pool.h"
+#include "core/pool/worker_pool.h"
 
 #include <gtest/gtest.h>
 
 #include <deque>
+#include <numeric>
 #include <system_error>
 
-#include "core/this_worker.h"
-#include "tests/core/probe_task.h"
+#include "core/pool/this_worker.h"
+#include "tests/core/probe.h"
 #include "tests/core/waiting.h"
+#include "tidepool/worker_local.h"
 
 namespace tidepool::core {
 namespace {
@@ -27,12 +29,13 @@ class WorkerPoolTest : public testing::Test {
       --threads_allowed_;
       return std::make_unique<os::Thread>(std::move(body));
     };
-    pool_ = std::make_unique<WorkerPool>("test", options, sink_, attention_, environment);
+    pool_ = std::make_unique<WorkerPool>("test", options, errands_, attention_, environment);
   }
 
   Probe& quick(std::uint64_t client = 0) {
     Probe& probe = probes_.emplace_back();
     probe.client = client;
+    probe.reply = std::to_string(probes_.size()) + " ";
     return probe;
   }
 
@@ -44,8 +47,7 @@ class WorkerPoolTest : public testing::Test {
   }
 
   Probe& submit(Probe& probe) {
-    Task* const task = &probe;
-    pool_->submit({&task, 1});
+    prober_.submit(*pool_, {&probe});
     return probe;
   }
 
@@ -55,7 +57,7 @@ class WorkerPoolTest : public testing::Test {
     return probe;
   }
 
-  // Enough tiny tasks for the pool to expect more of them.
+  // Enough tiny requests for the pool to expect more of them.
   void warm_up() {
     for (int i = 0; i < 200; ++i) submit(quick());
     ASSERT_TRUE(supervise_until([&] { return all_returned(); }));
@@ -73,19 +75,21 @@ class WorkerPoolTest : public testing::Test {
     });
   }
 
-  bool all_returned() const { return sink_.returned() == probes_.size(); }
+  bool all_returned() const { return prober_.returned() == probes_.size(); }
 
   // The clock stands still meanwhile.
   static std::string_view outcome_of(const Probe& probe) {
-    return eventually([&] { return probe.returns == 1; }) ? name_of(probe.outcome) : "no return";
+    return eventually([&] { return probe.returns == 1; }) ? probe.outcome() : "no return";
   }
 
   std::atomic<Instant> now_{Instant() + 1h};
   int threads_allowed_ = 10'000;
   Door door_;
   std::deque<Probe> probes_;
-  ProbeSink sink_;
+  Prober prober_;
+  Gate gate_;
   os::Event attention_;
+  Errands errands_{attention_};
   std::unique_ptr<WorkerPool> pool_;
 };
 
@@ -112,25 +116,26 @@ TEST_F(WorkerPoolTest, AFullQueueRefusesAtOnce) {
   submit(quick());
   const Probe& last_to_fit = submit(quick());
   const Probe& extra = submit(quick());
-  Probe& patient = quick();
-  patient.patient = true;
-  submit(patient);
-  EXPECT_EQ(sink_.returned(), 2U);
+  Probe& lossless = quick(1);
+  lossless.lossless = true;
+  submit(lossless);
+  EXPECT_EQ(prober_.returned(), 1U);
   EXPECT_EQ(outcome_of(extra), "busy");
-  EXPECT_EQ(outcome_of(patient), "withdrawn");
 
   door_.open();
   EXPECT_EQ(outcome_of(last_to_fit), "ok");
-  EXPECT_EQ(extra.runs + patient.runs, 0);
+  EXPECT_EQ(outcome_of(lossless), "ok");
+  EXPECT_EQ(extra.runs, 0);
+  EXPECT_EQ(pool_->stats().count(Outcome::withdrawn), 0U);
 }
 
-TEST_F(WorkerPoolTest, TasksForIdleWorkersDoNotCountAgainstTheQueue) {
+TEST_F(WorkerPoolTest, RequestsForIdleWorkersDoNotCountAgainstTheQueue) {
   start({.min_workers = 4, .max_workers = 4, .max_queue = 1});
-  std::vector<Task*> burst(5);
-  for (Task*& task : burst) task = &blocking();
-  pool_->submit(burst);
+  std::vector<Probe*> burst(5);
+  for (Probe*& probe : burst) probe = &blocking();
+  prober_.submit(*pool_, burst);
   EXPECT_TRUE(supervise_until([&] { return door_.waiting() == 4; }));
-  EXPECT_EQ(sink_.returned(), 0U);
+  EXPECT_EQ(prober_.returned(), 0U);
 }
 
 TEST_F(WorkerPoolTest, AClientThatFillsTheQueueDoesNotShutOthersOut) {
@@ -145,7 +150,7 @@ TEST_F(WorkerPoolTest, AClientThatFillsTheQueueDoesNotShutOthersOut) {
   EXPECT_EQ(outcome_of(other), "ok");
 }
 
-TEST_F(WorkerPoolTest, ATaskExpiresOnTimeWhileEveryWorkerIsStuck) {
+TEST_F(WorkerPoolTest, ARequestExpiresOnTimeWhileEveryWorkerIsStuck) {
   start({.min_workers = 1, .max_workers = 1, .max_wait = 5s});
   occupy_a_worker();
   const Probe& waiting = submit(quick());
@@ -156,7 +161,7 @@ TEST_F(WorkerPoolTest, ATaskExpiresOnTimeWhileEveryWorkerIsStuck) {
   EXPECT_EQ(waiting.runs, 0);
 }
 
-TEST_F(WorkerPoolTest, AnOverrunIsReportedEvenIfTheTaskIgnoresItsToken) {
+TEST_F(WorkerPoolTest, AnOverrunIsReportedEvenIfTheRequestIgnoresItsToken) {
   start({.min_workers = 1, .max_workers = 1, .max_run = 5s});
   Probe& deaf = quick();
   deaf.body = [this](const std::stop_token&) { return door_.pass(); };
@@ -167,8 +172,9 @@ TEST_F(WorkerPoolTest, AnOverrunIsReportedEvenIfTheTaskIgnoresItsToken) {
   advance(1ms);
   advance(1ms);
   EXPECT_EQ(deaf.interruptions, 1);
-  EXPECT_EQ(deaf.why, Interruption::ran_too_long);
+  EXPECT_EQ(deaf.why, Fate::ran_too_long);
   EXPECT_EQ(deaf.returns, 0);
+  EXPECT_EQ(pool_->stats().count(Outcome::interrupted), 1U);
 
   Probe& next = quick();
   next.body = [](const std::stop_token& stop) { return !stop.stop_requested(); };
@@ -176,20 +182,18 @@ TEST_F(WorkerPoolTest, AnOverrunIsReportedEvenIfTheTaskIgnoresItsToken) {
   door_.open();
   EXPECT_EQ(outcome_of(deaf), "interrupted");
   EXPECT_EQ(outcome_of(next), "ok");
+  EXPECT_EQ(pool_->stats().completed(), 2U);
 }
 
-TEST_F(WorkerPoolTest, WithdrawSparesWhatRunsAndCancelSparesOtherClients) {
+TEST_F(WorkerPoolTest, CancelSparesOtherClients) {
   start(fixed_size(2));
   const Probe& running = occupy_a_worker(1);
   const Probe& other = occupy_a_worker(2);
   const Probe& queued = submit(quick(1));
-  pool_->withdraw(1);
-  EXPECT_EQ(outcome_of(queued), "withdrawn");
-  EXPECT_EQ(running.interruptions, 0);
-
   pool_->cancel(1);
+  EXPECT_EQ(outcome_of(queued), "withdrawn");
   EXPECT_EQ(outcome_of(running), "interrupted");
-  EXPECT_EQ(running.why, Interruption::cancelled);
+  EXPECT_EQ(running.why, Fate::cancelled);
   door_.open();
   EXPECT_EQ(outcome_of(other), "ok");
 }
@@ -201,13 +205,13 @@ TEST_F(WorkerPoolTest, ShuttingDownInterruptsWhatRunsAndRefusesTheRest) {
   pool_->shut_down();
   pool_->configure(fixed_size(4));
   EXPECT_EQ(outcome_of(running), "interrupted");
-  EXPECT_EQ(running.why, Interruption::stopping);
+  EXPECT_EQ(running.why, Fate::stopped_running);
   EXPECT_EQ(outcome_of(queued), "unavailable");
   EXPECT_EQ(outcome_of(submit(quick())), "unavailable");
   EXPECT_TRUE(supervise_until([&] { return pool_->stats().workers == 0; }));
 }
 
-TEST_F(WorkerPoolTest, ResizesWhileTasksRunAndLosesNone) {
+TEST_F(WorkerPoolTest, ResizesWhileRequestsRunAndLosesNone) {
   start(fixed_size(1));
   for (int i = 0; i < 10; ++i) submit(blocking());
   pool_->configure(fixed_size(6));
@@ -222,7 +226,7 @@ TEST_F(WorkerPoolTest, ResizesWhileTasksRunAndLosesNone) {
   EXPECT_EQ(pool_->stats().count(Outcome::ok), 10U);
 }
 
-TEST_F(WorkerPoolTest, GrowsToItsMaximumForBlockedTasksAndThenReturnsToItsMinimum) {
+TEST_F(WorkerPoolTest, GrowsToItsMaximumForBlockedRequestsAndThenReturnsToItsMinimum) {
   start({.min_workers = 1, .max_workers = 8, .max_wait = 24h, .max_run = 24h});
   const auto after_a_while = [&](const std::function<bool()>& condition) {
     return eventually([&] {
@@ -237,11 +241,12 @@ TEST_F(WorkerPoolTest, GrowsToItsMaximumForBlockedTasksAndThenReturnsToItsMinimu
   EXPECT_TRUE(after_a_while([&] { return all_returned() && pool_->stats().workers == 1; }));
 }
 
-TEST_F(WorkerPoolTest, AGateCapsItsTasksWithoutHoldingWorkers) {
+TEST_F(WorkerPoolTest, AGateCapsItsRequestsWithoutHoldingWorkers) {
   start(fixed_size(3));
+  gate_.set_limit(2);
   for (int i = 0; i < 5; ++i) {
     Probe& gated = blocking();
-    gated.gate = {1, 2};
+    gated.gate = &gate_;
     submit(gated);
   }
   ASSERT_TRUE(supervise_until([&] { return door_.waiting() == 2; }));
@@ -252,26 +257,97 @@ TEST_F(WorkerPoolTest, AGateCapsItsTasksWithoutHoldingWorkers) {
   EXPECT_TRUE(supervise_until([&] { return all_returned(); }));
 }
 
-TEST_F(WorkerPoolTest, ASlowTaskAmongTinyOnesHoldsUpNoneBeforeOrAfterIt) {
+TEST_F(WorkerPoolTest, ASlowRequestAmongTinyOnesHoldsUpNoneBeforeOrAfterIt) {
   start(fixed_size(2));
   warm_up();
-  std::vector<Task*> burst(21);
+  std::vector<Probe*> burst(21);
   for (std::size_t i = 0; i < burst.size(); ++i) burst[i] = i == 5 ? &blocking() : &quick();
-  pool_->submit(burst);
-  EXPECT_TRUE(supervise_until([&] { return sink_.returned() == probes_.size() - 1; }));
-  EXPECT_EQ(static_cast<Probe*>(burst[5])->returns, 0);
+  prober_.submit(*pool_, burst);
+  EXPECT_TRUE(supervise_until([&] { return prober_.returned() == probes_.size() - 1; }));
+  EXPECT_EQ(burst[5]->returns, 0);
 }
 
-TEST_F(WorkerPoolTest, CancellingOneClientLeavesAnothersTinyTasksAlone) {
+TEST_F(WorkerPoolTest, CancellingOneClientLeavesAnothersTinyRequestsAlone) {
   start(fixed_size(1));
   warm_up();
-  const std::vector<Task*> burst = {&quick(1), &blocking(2), &quick(2), &quick(3)};
-  pool_->submit(burst);
+  const std::vector<Probe*> burst = {&quick(1), &blocking(2), &quick(2), &quick(3)};
+  prober_.submit(*pool_, burst);
   ASSERT_TRUE(eventually([&] { return door_.waiting() == 1; }));
   pool_->cancel(2);
   std::string outcomes;
-  for (Task* task : burst) outcomes.append(outcome_of(*static_cast<Probe*>(task))).append(" ");
+  for (const Probe* probe : burst) outcomes.append(outcome_of(*probe)).append(" ");
   EXPECT_EQ(outcomes, "ok interrupted withdrawn ok ");
+}
+
+TEST_F(WorkerPoolTest, RequestsThatMayNotStartComeBackUncounted) {
+  start(fixed_size(1));
+  warm_up();
+  const std::vector<Probe*> burst = {&quick(), &quick(), &quick()};
+  burst[1]->startable = false;
+  prober_.submit(*pool_, burst);
+  EXPECT_EQ(outcome_of(*burst[0]), "ok");
+  EXPECT_EQ(outcome_of(*burst[1]), "postponed");
+  EXPECT_EQ(outcome_of(*burst[2]), "postponed");
+  const PoolStats stats = pool_->stats();
+  EXPECT_EQ(std::accumulate(stats.outcomes.begin(), stats.outcomes.end(), 0ULL), 201U);
+}
+
+TEST_F(WorkerPoolTest, RepliesOfAnySizeComeBackWholeAndInOrder) {
+  start(fixed_size(1));
+  warm_up();
+  std::vector<Probe*> burst;
+  for (const std::size_t size : {1, 0, 16'383, 1, 1, 100'000, 9'000, 9'000, 16'384, 16'385, 0}) {
+    burst.push_back(&quick());
+    burst.back()->reply = std::string(size, static_cast<char>('a' + burst.size()));
+  }
+  prober_.submit(*pool_, burst);
+  for (const Probe* probe : burst) EXPECT_EQ(outcome_of(*probe), "ok");
+  EXPECT_EQ(pool_->stats().run.count(), probes_.size());
+}
+
+TEST_F(WorkerPoolTest, AStopCallbackThatBlocksHoldsUpNeitherItsCallerNorOtherStops) {
+  start(fixed_size(2));
+  Door callback_door;
+  Probe& awkward = quick(1);
+  awkward.body = [&](const std::stop_token& stop) {
+    const std::stop_callback on_stop(stop, [&] { callback_door.pass(); });
+    return door_.pass(stop);
+  };
+  submit(awkward);
+  const Probe& other = occupy_a_worker(2);
+  ASSERT_TRUE(eventually([&] { return door_.waiting() == 2; }));
+  pool_->cancel(1);
+  EXPECT_TRUE(eventually([&] { return callback_door.waiting() == 1; }));
+  pool_->cancel(2);
+  EXPECT_TRUE(eventually([&] {
+    errands_.supervise(Clock::now());
+    return other.returns == 1;
+  }));
+  EXPECT_EQ(callback_door.waiting(), 1);
+  callback_door.open();
+  EXPECT_EQ(outcome_of(awkward), "interrupted");
+}
+
+TEST_F(WorkerPoolTest, MaxWorkersBoundsWorkerLocalValuesWhileWorkersRetire) {
+  struct SlowToClose {
+    explicit SlowToClose(Door* closing) : door(closing) {}
+    ~SlowToClose() { door->pass(); }
+    Door* door;
+  };
+  static const WorkerLocal<SlowToClose> connection;
+  start(fixed_size(1));
+  Probe& first = quick();
+  first.body = [this](const std::stop_token&) { return connection.get(&door_).door != nullptr; };
+  ASSERT_EQ(outcome_of(submit(first)), "ok");
+
+  pool_->configure({.min_workers = 1, .max_workers = 1, .priority = Priority::low});
+  ASSERT_TRUE(eventually([&] { return door_.waiting() == 1; }));
+  const int threads_left = threads_allowed_;
+  const Probe& second = submit(quick());
+  advance(1s);
+  EXPECT_EQ(threads_allowed_, threads_left);
+  door_.open();
+  EXPECT_TRUE(supervise_until([&] { return second.returns == 1; }));
 }
 
 TEST_F(WorkerPoolTest, CannotBeMadeWithoutAnyThread) {
@@ -292,7 +368,7 @@ TEST_F(WorkerPoolTest, WorksOnWithTheThreadsItGotAndMakesUpTheRestLater) {
   EXPECT_TRUE(supervise_until([&] { return door_.waiting() == 3; }));
 }
 
-TEST_F(WorkerPoolTest, ATaskIsNotStrandedWhenWorkersCannotBeReplaced) {
+TEST_F(WorkerPoolTest, ARequestIsNotStrandedWhenWorkersCannotBeReplaced) {
   threads_allowed_ = 1;
   start({.min_workers = 1, .max_workers = 1, .max_wait = 1h});
   pool_->configure({.min_workers = 1, .max_workers = 1, .max_wait = 1h, .priority = Priority::low});
@@ -307,7 +383,7 @@ TEST_F(WorkerPoolTest, ATaskIsNotStrandedWhenWorkersCannotBeReplaced) {
   EXPECT_EQ(outcome_of(second), "ok");
 }
 
-TEST_F(WorkerPoolTest, ANewPriorityAppliesToTheNextTask) {
+TEST_F(WorkerPoolTest, ANewPriorityAppliesToTheNextRequest) {
   PoolOptions options = fixed_size(2);
   start(options);
   for (const Priority priority : {Priority::low, Priority::normal}) {
@@ -329,8 +405,10 @@ TEST_F(WorkerPoolTest, AnIdlePoolNeedsNoSupervisionUntilWorkArrives) {
     return !pool_->supervise({});
   }));
   attention_.wait_until(Clock::now());
+  EXPECT_FALSE(pool_->needs_supervision());
   submit(blocking());
   EXPECT_TRUE(attention_.wait_until(Clock::now()));
+  EXPECT_TRUE(pool_->needs_supervision());
   EXPECT_TRUE(pool_->supervise({}));
 }
 

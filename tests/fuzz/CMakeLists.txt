@@ -4,7 +4,8 @@ endif()
 
 # The parsers are compiled again, with coverage feedback and without the rest of the server.
 tidepool_sources(parsers "${PROJECT_SOURCE_DIR}/config")
-foreach(file core/format core/text net/cidr net/options net/proxy_header net/request_parser)
+foreach(file core/format core/text net/cidr net/options net/listen/proxy_header
+        net/work/request_parser)
   list(APPEND parsers "${PROJECT_SOURCE_DIR}/${file}.cpp")
 endforeach()
 

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "net/request_parser.h"
+#include "net/work/request_parser.h"
 
 namespace tidepool::net {
 

@@ -1,8 +1,8 @@
-#include "net/reply_format.h"
+#include "net/work/reply_format.h"
 
 #include <gtest/gtest.h>
 
-#include "net/reply_parser.h"
+#include "net/work/reply_parser.h"
 
 namespace tidepool::net {
 namespace {
@@ -40,7 +40,7 @@ TEST(ReplyFormat, AnErrorHasACodeAndOneLineOfMessage) {
 
 TEST(ReplyFormat, AClientReadsBackEveryByteOfEachReplyInARow) {
   std::string bytes;
-  for (int byte = 0; byte < 256; ++byte) append_ok(bytes, std::string(2, char(byte)), false);
+  for (int byte = 0; byte < 256; ++byte) bytes += wire(Reply::ok(std::string(2, char(byte))));
   std::string_view input = bytes;
   for (int byte = 0; byte < 256; ++byte) {
     ASSERT_EQ(take_reply(input).value_or(ParsedReply{}).content, std::string(2, char(byte)));

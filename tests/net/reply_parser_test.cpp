@@ -1,4 +1,4 @@
-#include "net/reply_parser.h"
+#include "net/work/reply_parser.h"
 
 #include <gtest/gtest.h>
 

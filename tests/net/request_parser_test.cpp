@@ -1,4 +1,4 @@
-#include "net/request_parser.h"
+#include "net/work/request_parser.h"
 
 #include <gtest/gtest.h>
 
@@ -132,14 +132,11 @@ TEST(RequestParser, AnySplitIntoReadsGivesTheSameFrames) {
   EXPECT_GT(std::ranges::min(kinds_seen), 100);
 }
 
-TEST(TakeWord, TakesOneBlankWithIt) {
-  std::string_view text = "RUN\tjob  two";
-  EXPECT_EQ(take_word(text), "RUN");
-  EXPECT_EQ(take_word(text), "job");
-  EXPECT_EQ(text, " two");
-  EXPECT_EQ(take_word(text), "");
-  EXPECT_EQ(take_word(text), "two");
-  EXPECT_EQ(text, "");
+TEST(RequestParser, SkipsTelnetCommandsBeforeAVerbButNotInAnArgument) {
+  const auto frames = frames_of("\xff\xfb\x1f\xff\xfd\x01PING\r\n\xff\xf1 ECHO \xff\xf1\r\n", 100);
+  ASSERT_EQ(frames.size(), 2U);
+  EXPECT_EQ(frames[0].text, "PING");
+  EXPECT_EQ(frames[1].text, "ECHO \xff\xf1");
 }
 
 }  // namespace

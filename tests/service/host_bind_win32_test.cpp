@@ -3,7 +3,7 @@
 #include <gtest/gtest.h>
 #include <winsock2.h>
 
-#include "net/server.h"
+#include "net/server/server.h"
 
 namespace tidepool::service {
 namespace {

@@ -6,7 +6,7 @@
 #include <deque>
 
 #include "core/os/thread.h"
-#include "net/reply_format.h"
+#include "net/work/reply_format.h"
 #include "service/verbs/turnstile.h"
 #include "tests/core/waiting.h"
 

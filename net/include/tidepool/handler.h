@@ -17,6 +17,7 @@ struct Request {
   std::stop_token stop;       // Set by max_run_ms, a client's reset, or a stop past its deadline.
   const AppSettings& app;     // The config's "app" section when the request arrived.
   bool sent_as_data = false;  // It came in a DATA frame, not as a line.
+  std::string_view params{};  // Of a job: what follows the "?" after its name, still escaped.
 };
 
 struct Reply {

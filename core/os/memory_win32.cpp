@@ -1,0 +1,24 @@
+#include "core/os/memory.h"
+
+#include <windows.h>
+
+namespace tidepool::os {
+
+MemoryBlock::MemoryBlock(std::size_t size)
+    : size_(size), start_(VirtualAlloc(nullptr, size, MEM_RESERVE | MEM_COMMIT, PAGE_READWRITE)) {}
+
+MemoryBlock::~MemoryBlock() {
+  if (start_) VirtualFree(start_, 0, MEM_RELEASE);
+}
+
+void return_free_memory() {
+  // HeapOptimizeResources and its argument, which MinGW's headers lack. No handle is every heap.
+  constexpr auto kOptimizeResources = static_cast<HEAP_INFORMATION_CLASS>(3);
+  struct {
+    DWORD version = 1;
+    DWORD flags = 0;
+  } request;
+  HeapSetInformation(nullptr, kOptimizeResources, &request, sizeof request);
+}
+
+}  // namespace tidepool::os

@@ -1,0 +1,83 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "core/stats/outcome.h"
+
+namespace tidepool::core {
+
+// How far a worker has come through a row of requests, and their replies so far. The worker claims
+// each request without a lock, and the replies never move, so that while one request proves slow
+// another thread can send on those before it and take back those behind it.
+class Progress {
+ public:
+  static constexpr std::size_t kMostRequests = 256;
+
+  // For the running request, once: where to write its whole reply.
+  char* reply_space(std::size_t size) {
+    if (size > kReplyBytes - used_) {
+      large_reply_.resize(size);
+      return large_reply_.data();
+    }
+    return replies_->data() + std::exchange(used_, used_ + size);
+  }
+
+  // The running request has ended. False if the next may not start. A large reply ends the row, so
+  // that flow control has its say before there is another.
+  bool finish(Outcome outcome) {
+    outcomes_[finished_] = outcome;
+    reply_ends_[finished_] = static_cast<std::uint16_t>(used_);
+    std::size_t expected = ++finished_;
+    more_ = finished_ < size_ && large_reply_.empty() &&
+            started_.compare_exchange_strong(expected, finished_ + 1);
+    return more_;
+  }
+
+ private:
+  friend class Batch;
+
+  static constexpr std::size_t kReplyBytes = 16 << 10;
+  static constexpr std::size_t kClosed = 1U << 31;
+
+  void begin(std::size_t size) {
+    size_ = size;
+    finished_ = used_ = 0;
+    started_.store(1, std::memory_order_relaxed);
+  }
+
+  // Any thread. Lets no more requests start, and returns how many have.
+  std::size_t close() { return started_.fetch_or(kClosed) & ~kClosed; }
+
+  // These two are for requests that have finished, from `first` up to `end`.
+  std::string_view replies(std::size_t first, std::size_t end) const {
+    return {replies_->data() + (first == 0 ? 0 : reply_ends_[first - 1]),
+            replies_->data() + reply_ends_[end - 1]};
+  }
+  std::size_t count(Outcome outcome, std::size_t first, std::size_t end) const {
+    return static_cast<std::size_t>(
+        std::count(outcomes_.data() + first, outcomes_.data() + end, outcome));
+  }
+
+  std::atomic<std::size_t> started_{0};
+
+  // Written only by the worker.
+  std::size_t size_ = 0;
+  std::size_t finished_ = 0;
+  std::size_t used_ = 0;
+  bool more_ = false;
+  std::array<Outcome, kMostRequests> outcomes_{};
+  std::array<std::uint16_t, kMostRequests> reply_ends_{};
+  std::string large_reply_;
+  const std::unique_ptr<std::array<char, kReplyBytes>> replies_ =
+      std::make_unique_for_overwrite<std::array<char, kReplyBytes>>();
+};
+
+}  // namespace tidepool::core

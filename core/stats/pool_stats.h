@@ -1,0 +1,61 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "core/stats/histogram.h"
+#include "core/stats/outcome.h"
+#include "core/time.h"
+#include "core/tuner/decision.h"
+#include "tidepool/pool_options.h"
+
+namespace tidepool::core {
+
+// One second of a pool's life.
+struct TimelinePoint {
+  Instant time;  // The end of that second.
+  std::size_t workers = 0;
+  std::size_t peak_busy = 0;
+  std::size_t peak_queued = 0;
+  double completed_per_second = 0;
+  double wait_p99_seconds = 0;
+  double run_p99_seconds = 0;
+};
+
+struct Resize {
+  Instant time;
+  std::size_t from = 0;
+  Decision decision{};
+};
+
+// A pool at one moment. Counts run from its creation.
+struct PoolStats {
+  std::string name;
+  PoolOptions options;
+  std::size_t workers = 0;
+  std::size_t busy = 0;
+  std::size_t queued = 0;
+  std::array<std::uint64_t, kOutcomeNames.size()> outcomes{};  // By Outcome.
+  std::array<std::uint64_t, kReasons.size()> decisions{};      // By Reason.
+  Histogram wait, run;
+  Histogram recent_wait, recent_run;  // The last 30 to 60 seconds in which it had work.
+  double cpu_seconds = 0;
+  double peak_arrivals_per_second = 0;
+
+  // The last five minutes, oldest first. Seconds spent idle at the minimum size have no point.
+  std::vector<TimelinePoint> timeline;
+  std::vector<Resize> resizes;  // The latest 20, oldest first.
+
+  std::uint64_t count(Outcome outcome) const { return outcomes[static_cast<std::size_t>(outcome)]; }
+  std::uint64_t completed() const {
+    return count(Outcome::ok) + count(Outcome::failed) + count(Outcome::interrupted);
+  }
+  std::uint64_t refused() const {
+    return count(Outcome::busy) + count(Outcome::timeout) + count(Outcome::unavailable);
+  }
+};
+
+}  // namespace tidepool::core

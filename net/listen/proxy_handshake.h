@@ -1,0 +1,18 @@
+#pragma once
+
+#include <functional>
+#include <string_view>
+
+#include "net/listen/proxy_header.h"
+#include "net/transport/tcp_socket.h"
+
+namespace tidepool::net {
+
+// Is given the socket back, with the header, which is complete unless it is wrong, and the bytes
+// that came after it.
+using ProxyHeaderHandler = std::function<void(TcpSocket, const ProxyHeader&, std::string_view)>;
+
+// If the header is slow to come, or the client leaves, it just closes the socket.
+void read_proxy_header(TcpSocket socket, ProxyHeaderHandler handler);
+
+}  // namespace tidepool::net

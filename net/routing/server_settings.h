@@ -1,0 +1,55 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/pool/gate.h"
+#include "core/pool/packet.h"
+#include "net/options.h"
+#include "tidepool/handler.h"
+
+namespace tidepool::net {
+
+// What runs a request, and where.
+struct Route {
+  Handler handler;
+  std::shared_ptr<core::Executor> pool;
+  std::shared_ptr<core::Gate> gate;  // May be null.
+};
+
+// One of the things that a verb's first word selects, as RUN selects a job.
+struct Target {
+  std::string name;  // Matched in any letter case. The handler sees what follows it.
+  Route route;
+  std::string help;  // For "HELP <name>".
+
+  // Why a request with these params is refused, if it is. It runs on I/O threads, before anything
+  // is queued. Without it, the name takes no params.
+  std::function<std::optional<std::string>(std::string_view query)> problem_with;
+};
+
+// A verb of the work protocol that runs on a pool.
+struct Command {
+  std::string verb;   // In upper case.
+  std::string usage;  // For HELP, such as "<ms>".
+  Route route;        // Without a handler, the verb runs one of the jobs instead.
+
+  // Offered only to clients that signed in or came by a loopback listener.
+  std::vector<Target> jobs;
+};
+
+// All that a reload can change. Immutable once in force; a request keeps the one it arrived under.
+struct ServerSettings {
+  std::vector<ListenerOptions> listeners;
+  Limits limits;
+  std::optional<std::string> token;
+  std::vector<Command> commands;
+  Route echo;  // Has no handler.
+  AppSettings app;
+};
+
+}  // namespace tidepool::net

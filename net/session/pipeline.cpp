@@ -1,0 +1,165 @@
+#include "net/session/pipeline.h"
+
+#include <algorithm>
+#include <set>
+#include <utility>
+
+namespace tidepool::net {
+namespace {
+
+using flow::Place;
+
+constexpr std::size_t kBytesPerWrite = 256 << 10;
+constexpr std::size_t kLargestJoinedReplies = 16 << 10;
+
+// A map's node beyond its value, and what the heap adds to each allocation.
+constexpr std::size_t kNodeBytes = 64;
+
+}  // namespace
+
+void Pipeline::count(flow::Counts& counts) const {
+  counts.requests = pieces_.empty() ? 0 : next_number_ - pieces_.begin()->first;
+  counts.held = held_;
+  counts.in_pools = in_pools_;
+  counts.next_due = pieces_.empty() ? Place::nowhere : pieces_.begin()->second.place;
+  counts.request_bytes =
+      packet_bytes_ + packets_.size() * kNodeBytes + pieces_.size() * (sizeof(Piece) + kNodeBytes);
+  counts.reply_bytes = reply_bytes_;
+}
+
+void Pipeline::add_requests(RequestList requests, std::shared_ptr<const ServerSettings> settings) {
+  RequestPacket& packet = packets_
+                              .try_emplace(packets_.end(), next_number_, std::move(requests),
+                                           std::move(settings), sender_, next_number_)
+                              ->second.packet;
+  packet.sink = &sink_;
+  packet.client = client_;
+  packet_bytes_ += packet.bytes();
+  pieces_.emplace_hint(pieces_.end(), next_number_, Piece{Place::held, packet.size(), &packet});
+  next_number_ += packet.size();
+  held_ += packet.size();
+}
+
+void Pipeline::add_reply(std::string_view wire) {
+  const bool joins = !pieces_.empty() && pieces_.rbegin()->second.place == Place::answered &&
+                     pieces_.rbegin()->second.replies.size() + wire.size() < kLargestJoinedReplies;
+  if (!joins) pieces_.emplace_hint(pieces_.end(), next_number_, Piece{Place::answered, 0});
+  Piece& piece = pieces_.rbegin()->second;
+  if (joins) reply_bytes_ -= piece.replies.capacity();
+  piece.replies += wire;
+  reply_bytes_ += piece.replies.capacity();
+  ++piece.count;
+  ++next_number_;
+}
+
+void Pipeline::set_permit(flow::Permit permit) {
+  if (sender_.permit.load(std::memory_order_relaxed) != permit) sender_.permit = permit;
+}
+
+void Pipeline::submit_all() {
+  auto piece = pieces_.end();
+  for (std::size_t found = 0; found < held_;) {
+    if ((--piece)->second.place == Place::held) found += piece->second.count;
+  }
+  for (; piece != pieces_.end(); ++piece) {
+    if (piece->second.place == Place::held) submit(piece);
+  }
+}
+
+void Pipeline::submit_next_due() { submit(isolate(pieces_.begin()->first, 1)); }
+
+void Pipeline::submit(Pieces::iterator piece) {
+  auto& [place, count, packet, replies] = piece->second;
+  place = Place::in_pool;
+  held_ -= count;
+  in_pools_ += count;
+  packet->pool().submit({packet, piece->first - packet->first_number(), count});
+}
+
+bool Pipeline::take_result(core::Result& result) {
+  const auto& packet = static_cast<const RequestPacket&>(*result.slice.packet);
+  const std::size_t count = result.slice.count;
+  const bool postponed = result.fate == core::Fate::postponed;
+  if (cancelled_) {
+    if (postponed) packet.pool().count_unrun(core::Outcome::withdrawn, count);
+  } else if (result.fate != core::Fate::returned_late) {
+    Piece& piece = isolate(packet.first_number() + result.slice.first, count)->second;
+    const bool ran = result.fate == core::Fate::ran;
+    if (packet.lossless && !ran && !postponed) {
+      cancel();
+      release(packet, count);
+      return false;
+    }
+    in_pools_ -= count;
+    if (postponed) {
+      piece.place = Place::held;
+      held_ += count;
+      return true;
+    }
+    piece = {
+        Place::answered, count, nullptr,
+        ran ? std::move(result.replies) : packet.errors(result.slice.first, count, result.fate)};
+    reply_bytes_ += piece.replies.capacity();
+  }
+  if (!core::is_interruption(result.fate)) release(packet, count);
+  return true;
+}
+
+std::string Pipeline::take_replies() {
+  std::string wire;
+  auto piece = pieces_.begin();
+  for (; piece != pieces_.end() && piece->second.place == Place::answered; ++piece) {
+    std::string& replies = piece->second.replies;
+    if (!wire.empty() && wire.size() + replies.size() > kBytesPerWrite) break;
+    reply_bytes_ -= replies.capacity();
+    if (wire.empty()) {
+      wire.swap(replies);
+    } else {
+      wire += replies;
+    }
+  }
+  sender_.next_due.store(piece == pieces_.end() ? next_number_ : piece->first,
+                         std::memory_order_relaxed);
+  pieces_.erase(pieces_.begin(), piece);
+  return wire;
+}
+
+void Pipeline::cancel() {
+  cancelled_ = true;
+  std::set<core::Executor*> told;
+  for (const auto& [first, piece] : pieces_) {
+    if (piece.place == Place::in_pool && told.insert(&piece.packet->pool()).second) {
+      piece.packet->pool().cancel(client_);
+    } else if (piece.place == Place::held) {
+      piece.packet->pool().count_unrun(core::Outcome::withdrawn, piece.count);
+      release(*piece.packet, piece.count);
+    }
+  }
+  pieces_.clear();
+  held_ = in_pools_ = reply_bytes_ = 0;
+}
+
+// Makes these requests, which are unanswered and within one piece, a piece of their own.
+Pipeline::Pieces::iterator Pipeline::isolate(std::uint64_t first, std::size_t count) {
+  const auto split_at = [this](Pieces::iterator piece, std::uint64_t number) {
+    Piece& front = piece->second;
+    const auto kept = static_cast<std::size_t>(number - piece->first);
+    const Piece back{front.place, front.count - kept, front.packet};
+    const auto added = pieces_.emplace_hint(std::next(piece), number, back);
+    front.count = kept;
+    return added;
+  };
+  auto piece = std::prev(pieces_.upper_bound(first));
+  if (piece->first < first) piece = split_at(piece, first);
+  if (piece->second.count > count) split_at(piece, first + count);
+  return piece;
+}
+
+void Pipeline::release(const RequestPacket& packet, std::size_t count) {
+  const auto owned = packets_.find(packet.first_number());
+  if ((owned->second.unreturned -= count) > 0) return;
+  packet_bytes_ -= packet.bytes();
+  packets_.erase(owned);
+}
+
+}  // namespace tidepool::net

@@ -1,0 +1,106 @@
+#include "net/session/request_packet.h"
+
+#include <algorithm>
+#include <exception>
+
+#include "core/log.h"
+
+namespace tidepool::net {
+namespace {
+
+core::Outcome outcome_of(Reply::Status status) {
+  if (status == Reply::Status::ok || status == Reply::Status::data) return core::Outcome::ok;
+  return status == Reply::Status::interrupted ? core::Outcome::interrupted : core::Outcome::failed;
+}
+
+core::Outcome fail(const ReplyEncoding& encoding, std::string_view peer, const char* what,
+                   core::Progress& progress) {
+  static log::Throttle exceptions;
+  exceptions.warn("a request from {} failed: {}", peer, what);
+  encoding.write(Reply::failed(what), progress);
+  return core::Outcome::failed;
+}
+
+std::pair<std::string_view, std::string_view> code_and_reason(core::Fate fate) {
+  switch (fate) {
+    case core::Fate::queue_full:
+      return {"busy", "the queue is full"};
+    case core::Fate::waited_too_long:
+      return {"timeout", "it waited for longer than max_wait_ms"};
+    case core::Fate::ran_too_long:
+      return {"interrupted", "it ran for longer than max_run_ms"};
+    case core::Fate::stopped_running:
+      return {"interrupted", "the server stopped"};
+    default:
+      return {"unavailable", "the server is stopping"};
+  }
+}
+
+}  // namespace
+
+RequestPacket::RequestPacket(RequestList requests, std::shared_ptr<const ServerSettings> settings,
+                             const Sender& sender, std::uint64_t first_number)
+    : requests_(std::move(requests)),
+      settings_(std::move(settings)),
+      sender_(sender),
+      first_number_(first_number) {
+  gate = requests_.entries.front().route->gate.get();
+  lossless = !requests_.entries.front().encoding;
+}
+
+std::size_t RequestPacket::bytes() const {
+  return sizeof *this + requests_.entries.capacity() * sizeof(RequestList::Entry) +
+         requests_.text.capacity();
+}
+
+void RequestPacket::run(std::size_t first, std::size_t count, const std::stop_token& stop,
+                        core::Progress& progress) noexcept {
+  Request request{.peer = sender_.peer, .stop = stop, .app = settings_->app};
+  for (std::size_t index = first; index < first + count; ++index) {
+    if (!progress.finish(run_one(index, request, progress))) return;
+  }
+}
+
+core::Outcome RequestPacket::run_one(std::size_t index, Request& request,
+                                     core::Progress& progress) const {
+  const RequestList::Entry& entry = requests_.entries[index];
+  const char* const text = requests_.text.data();
+  request.params = {text + (index == 0 ? 0 : requests_.entries[index - 1].end), entry.params_size};
+  request.argument = {request.params.data() + request.params.size(), text + entry.end};
+  request.sent_as_data = entry.sent_as_data;
+  if (!entry.encoding) {
+    std::ranges::copy(request.argument, progress.reply_space(request.argument.size()));
+    return core::Outcome::ok;
+  }
+  try {
+    const Reply reply = entry.route->handler(request);
+    entry.encoding->write(reply, progress);
+    return outcome_of(reply.status);
+  } catch (const std::exception& error) {
+    return fail(*entry.encoding, request.peer, error.what(), progress);
+  } catch (...) {
+    return fail(*entry.encoding, request.peer,
+                "the handler threw something that is not a std::exception", progress);
+  }
+}
+
+// It looks at the budget itself, since a connection hears of a change only at its next turn.
+std::size_t RequestPacket::startable() const noexcept {
+  const flow::Permit permit = sender_.permit;
+  if (permit == flow::Permit::none) return 0;
+  if (permit == flow::Permit::all && sender_.budget.pressure() == flow::Pressure::low)
+    return size();
+  const std::uint64_t end = sender_.next_due + 1;
+  return static_cast<std::size_t>(end - std::min(end, first_number_));
+}
+
+std::string RequestPacket::errors(std::size_t first, std::size_t count, core::Fate fate) const {
+  const auto [code, why] = code_and_reason(fate);
+  std::string wire;
+  for (const auto& entry : std::span(requests_.entries).subspan(first, count)) {
+    entry.encoding->append_error(wire, code, why);
+  }
+  return wire;
+}
+
+}  // namespace tidepool::net

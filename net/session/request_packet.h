@@ -1,0 +1,65 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "core/pool/packet.h"
+#include "net/flow/memory_budget.h"
+#include "net/routing/server_settings.h"
+#include "net/session/reply_encoding.h"
+
+namespace tidepool::net {
+
+// What workers know of a connection. Only its I/O thread changes it.
+struct Sender {
+  const std::string peer;
+  const MemoryBudget& budget;
+  std::atomic<flow::Permit> permit{flow::Permit::all};
+  std::atomic<std::uint64_t> next_due{0};  // A connection numbers its requests from 0.
+};
+
+// Consecutive requests for the same pool and gate.
+struct RequestList {
+  struct Entry {
+    const Route* route;
+    const ReplyEncoding* encoding;  // Null for an echo, which has no handler and no way to refuse.
+    std::uint32_t end;              // In the text, of its params and then its argument.
+    std::uint32_t params_size : 31;
+    std::uint32_t sent_as_data : 1;
+  };
+
+  std::vector<Entry> entries;
+  std::string text;
+};
+
+class RequestPacket final : public core::Packet {
+ public:
+  // The settings own the routes, and must be those that the requests arrived under.
+  RequestPacket(RequestList requests, std::shared_ptr<const ServerSettings> settings,
+                const Sender& sender, std::uint64_t first_number);
+
+  std::uint64_t first_number() const { return first_number_; }
+  std::size_t size() const { return requests_.entries.size(); }
+  std::size_t bytes() const;
+  core::Executor& pool() const { return *requests_.entries.front().route->pool; }
+
+  void run(std::size_t first, std::size_t count, const std::stop_token& stop,
+           core::Progress& progress) noexcept override;
+  std::size_t startable() const noexcept override;
+
+  // The errors that take the place of these requests' replies.
+  std::string errors(std::size_t first, std::size_t count, core::Fate fate) const;
+
+ private:
+  core::Outcome run_one(std::size_t index, Request& request, core::Progress& progress) const;
+
+  const RequestList requests_;
+  const std::shared_ptr<const ServerSettings> settings_;
+  const Sender& sender_;
+  const std::uint64_t first_number_;
+};
+
+}  // namespace tidepool::net

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <string_view>
+#include <system_error>
+
+// Socket settings that differ between the systems, or that Asio does not offer.
+namespace tidepool::net {
+
+using NativeSocket = std::uintptr_t;
+
+// Before bind: no other program may share the port, and a restart need not wait for old
+// connections.
+std::error_code claim_port_exclusively(NativeSocket socket);
+
+// The argument to listen() that gives the longest backlog.
+int longest_backlog();
+
+// Whether bind() failed because this machine lacks the address.
+bool is_missing_address(const std::error_code& error);
+
+// Whether accept() failed for want of descriptors or memory.
+bool is_out_of_resources(const std::error_code& error);
+
+// What to try when a port is taken or forbidden.
+std::string_view bind_advice(const std::error_code& error);
+
+// Zero turns it off.
+void set_keepalive(NativeSocket socket, std::chrono::milliseconds idle);
+
+// Whether the peer has reset a non-blocking connection. Reads and sends no data.
+bool is_broken(NativeSocket socket);
+
+// After sending has been shut down: whether the peer has yet to acknowledge some output. False if
+// the system cannot say.
+bool has_unacknowledged_output(NativeSocket socket);
+
+void raise_descriptor_limit();
+
+}  // namespace tidepool::net

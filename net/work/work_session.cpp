@@ -1,0 +1,146 @@
+#include "net/work/work_session.h"
+
+#include "core/log.h"
+#include "core/text.h"
+#include "net/routing/router.h"
+#include "net/work/reply_format.h"
+
+namespace tidepool::net {
+namespace {
+
+constexpr std::chrono::milliseconds kWrongTokenPause{500};
+constexpr int kMostWrongTokens = 3;
+
+bool looks_like_http(std::string_view verb, std::string_view rest) {
+  if (core::equal_ignoring_case(verb.substr(0, 5), "Host:")) return true;
+  return !core::take_word(rest).empty() && rest.starts_with("HTTP/1.");
+}
+
+}  // namespace
+
+// Acts on the frames of one call to the session, during which the settings do not change.
+class WorkSession::Dispatch {
+ public:
+  Dispatch(WorkSession& session, const Origin& origin, Intake& intake, core::Instant now)
+      : session_(session),
+        origin_(origin),
+        intake_(intake),
+        now_(now),
+        router_(intake.settings(), *origin.listener, session.access_) {}
+
+  void handle(const Frame& frame) {
+    if (frame.kind == Frame::Kind::malformed)
+      return refuse({"bad_request", std::string(frame.text)});
+    if (frame.kind == Frame::Kind::too_long) {
+      return refuse({"too_long", fmt::format("a request may have at most {} bytes",
+                                             intake_.settings().limits.max_request_bytes)});
+    }
+    const bool sent_as_data = frame.kind == Frame::Kind::data;
+    if (last_route_ && frame.text.starts_with(last_verb_)) {
+      const Routed request{last_route_, frame.text.substr(last_verb_.size()), {}, sent_as_data};
+      return intake_.add_request(request, &encoding());
+    }
+    std::string_view argument = frame.text;
+    const std::string_view verb = core::take_word(argument);
+    if (router_.is_command(verb) || !answer_at_once(verb, argument)) {
+      route(verb, argument, sent_as_data);
+    }
+  }
+
+ private:
+  const ReplyEncoding& encoding() const { return *encodings_[session_.parser_.last_was_crlf()]; }
+
+  void route(std::string_view verb, std::string_view argument, bool sent_as_data) {
+    auto routing = router_.route(verb, argument);
+    if (const auto* refusal = std::get_if<Refusal>(&routing)) return refuse(*refusal);
+    auto& request = std::get<Routed>(routing);
+    if (request.depends_on_verb_alone) {
+      last_verb_.assign(verb) += ' ';
+      last_route_ = request.route;
+    }
+    request.sent_as_data = sent_as_data;
+    intake_.add_request(request, &encoding());
+  }
+
+  // False if it is none of the protocol's own verbs.
+  bool answer_at_once(std::string_view verb, std::string_view argument) {
+    const auto is = [verb](std::string_view name) { return core::equal_ignoring_case(verb, name); };
+    if (is("PING")) {
+      answer("PONG");
+    } else if (is("HELP")) {
+      answer(router_.help(argument));
+    } else if (is("AUTH")) {
+      sign_in(argument);
+    } else if (is("QUIT")) {
+      session_.state_.ended = "QUIT";
+      answer("bye");
+    } else if (looks_like_http(verb, argument)) {
+      static log::Throttle browsers;
+      browsers.warn("closing {}: it sent HTTP to a work listener", origin_.client.text());
+      session_.state_.ended = "it sent HTTP";
+    } else if (!is("STATS") && !is("WHO")) {
+      return false;
+    } else if (const auto refusal = router_.check(verb)) {
+      refuse(*refusal);
+    } else {
+      answer(is("WHO") ? who() : session_.reporter_.stats_json(session_.counters_.stats()));
+    }
+    return true;
+  }
+
+  void sign_in(std::string_view token) {
+    if (session_.access_.sign_in(intake_.settings(), token)) return answer({});
+    static log::Throttle guesses;
+    guesses.warn("{} gave a wrong token", origin_.client.text());
+    session_.state_.paused_until = now_ + kWrongTokenPause;
+    if (++session_.wrong_tokens_ == kMostWrongTokens)
+      session_.state_.ended = "too many wrong tokens";
+    refuse({"unauthorized", "wrong token"});
+  }
+
+  std::string who() const {
+    return fmt::format(R"({{"host":"{}","client":"{}","server":"{}"}})", session_.host_name_,
+                       origin_.client.text(), origin_.server.text());
+  }
+
+  void answer(std::string text) {
+    std::string wire;
+    append_reply(wire, Reply::ok(std::move(text)), session_.parser_.last_was_crlf());
+    intake_.add_reply(wire);
+  }
+
+  void refuse(const Refusal& refusal) { intake_.refuse(encoding(), refusal.code, refusal.why); }
+
+  WorkSession& session_;
+  const Origin& origin_;
+  Intake& intake_;
+  const core::Instant now_;
+  const Router router_;
+  const std::array<const ReplyEncoding*, 2> encodings_{&line_encoding(false), &line_encoding(true)};
+
+  // A pipeline mostly repeats its verb, so the last one is routed only once.
+  std::string last_verb_;  // As it was sent, and a space.
+  const Route* last_route_ = nullptr;
+};
+
+void WorkSession::take(std::string_view& input, const Origin& origin, Intake& intake,
+                       core::Instant now) {
+  Dispatch dispatch(*this, origin, intake, now);
+  const std::size_t limit = intake.settings().limits.max_request_bytes;
+  while (!input.empty() && intake.has_room() && !state_.ended) {
+    if (const auto frame = parser_.next(input, limit)) dispatch.handle(*frame);
+  }
+  parser_.release_frame();
+}
+
+void WorkSession::end_of_input(const Origin& origin, Intake& intake, core::Instant now) {
+  if (const auto frame = parser_.finish()) Dispatch(*this, origin, intake, now).handle(*frame);
+  parser_.release_frame();
+}
+
+void WorkSession::refuse_unfinished(Intake& intake) {
+  parser_.abandon();
+  intake.refuse_for_memory(line_encoding(parser_.last_was_crlf()));
+}
+
+}  // namespace tidepool::net

@@ -1,0 +1,107 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "net/echo/echo_session.h"
+#include "net/http/http.h"
+#include "net/http/monitor_session.h"
+#include "net/session/connection_set.h"
+#include "net/work/work_session.h"
+#include "tests/net/fake_transport.h"
+#include "tests/net/manual_pool.h"
+
+namespace tidepool::net {
+
+// The connections of one I/O thread, with no thread, socket or real clock.
+class ManualServer final : private core::ResultSink, private Reporter {
+ public:
+  ManualServer() {
+    settings.echo.pool = pool;
+    settings.commands.push_back(
+        {"ECHO",
+         "<text>",
+         {[](const Request& request) { return Reply::ok(std::string(request.argument)); }, pool}});
+    reload();
+  }
+
+  void reload() {
+    budget.set_limit(settings.limits.max_buffered_bytes);
+    connections.configure(std::make_shared<const ServerSettings>(settings), {});
+  }
+
+  std::shared_ptr<FakeTransport> connect(Protocol protocol, const std::string& address = "::1") {
+    const auto listener = std::make_shared<const ListenerOptions>(
+        ListenerOptions{.protocol = protocol, .address = address});
+    auto transport = std::make_shared<FakeTransport>();
+    Arrival arrival{Role::client, {.listener = listener}, transport};
+    Reporter& reporter = *this;
+    if (protocol == Protocol::http) {
+      arrival.role = Role::monitor;
+      arrival.session = std::make_unique<MonitorSession>(reporter, counters);
+    } else if (protocol == Protocol::echo) {
+      arrival.session = std::make_unique<EchoSession>();
+    } else {
+      arrival.session = std::make_unique<WorkSession>(*listener, reporter, counters, host_name_);
+    }
+    if (arrival.role == Role::client) counters.open_connection(1'000'000);
+    connections.add(std::move(arrival));
+    return transport;
+  }
+
+  bool has_results() const { return !results_.empty(); }
+
+  void deliver_results() {
+    std::vector<core::Result> results = std::exchange(results_, {});
+    connections.deliver(results);
+    connections.sweep();
+  }
+
+  // Runs all that the pool has, and all that this leads to, while the clock stands still.
+  void run_pool() {
+    while (!pool->is_idle() || has_results()) {
+      for (std::size_t worker = 0; worker < ManualPool::kWorkers; ++worker) pool->step(worker);
+      deliver_results();
+    }
+  }
+
+  void pass(core::Duration time) {
+    const core::Instant end = now + time;
+    while (connections.next_alarm() <= end) {
+      now = std::max(now, connections.next_alarm());
+      connections.ring_alarms();
+    }
+    now = std::max(now, end);
+  }
+
+  core::Instant now = core::Instant() + std::chrono::hours(1);
+  int reports = 0;  // Each takes a millisecond.
+  const std::shared_ptr<ManualPool> pool = std::make_shared<ManualPool>(now);
+  ServerSettings settings;
+  MemoryBudget budget;
+  ServerCounters counters{budget};
+  ConnectionSet connections{*this, budget, counters, {.now = [this] { return now; }}};
+
+ private:
+  void deliver(std::span<core::Result> results) override {
+    for (core::Result& result : results) results_.push_back(std::move(result));
+  }
+
+  std::string stats_json(const ServerStats& /*server*/) override {
+    ++reports;
+    now += std::chrono::milliseconds(1);
+    return "{}";
+  }
+
+  HttpResponse http_get(std::string_view path, const ServerStats& /*server*/) override {
+    return plain_response(200, path);
+  }
+
+  std::string agent_line(const ServerStats& /*server*/) override { return {}; }
+
+  const std::string host_name_ = "host";
+  std::vector<core::Result> results_;
+};
+
+}  // namespace tidepool::net
