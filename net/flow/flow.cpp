@@ -111,6 +111,7 @@ Step next_step(const Counts& counts, const Rules& rules, Instant now) {
       return {Action::submit_next_due};
     }
   }
+  if (counts.next_due == Place::held_until_due && !blocked) return {Action::submit_next_due};
   if (counts.next_due == Place::answered && !blocked && !paused) return {Action::write};
   if (can_parse) return {Action::wait, now};
   if (finishing && counts.requests == 0 && !blocked) {

@@ -27,14 +27,14 @@ enum class Pressure : std::uint8_t { low, over_half, over_all };
 // Which of a connection's requests may start.
 enum class Permit : std::uint8_t { all, next_due, none };
 
-// Where a request is.
-enum class Place : std::uint8_t { nowhere, held, in_pool, answered };
+// Where a request is. One that waits without a worker is said to be in a pool all the same.
+enum class Place : std::uint8_t { nowhere, held, held_until_due, in_pool, answered };
 
 struct Counts {
   Phase phase = Phase::open;
 
   std::size_t requests = 0;  // Parsed, and their replies not yet given to the transport.
-  std::size_t held = 0;      // Of those, waiting to be submitted.
+  std::size_t held = 0;      // Of those, the ones in Place::held.
   std::size_t in_pools = 0;
   Place next_due = Place::nowhere;  // The request whose reply is to be written next.
 

@@ -44,7 +44,7 @@ std::variant<Routed, Refusal> Router::route(std::string_view verb,
   if (auto refusal = check(verb)) return std::move(*refusal);
   const Command* command = find_command(verb);
   if (!command) return unknown(verb);
-  if (!command->route.handler) return route_to_job(*command, argument);
+  if (!command->route.has_handler()) return route_to_job(*command, argument);
   return Routed{.route = &command->route, .argument = argument, .depends_on_verb_alone = true};
 }
 

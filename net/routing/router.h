@@ -17,11 +17,7 @@ struct Routed {
   std::string_view params;
   bool sent_as_data = false;
   bool depends_on_verb_alone = false;  // Any other argument would have gone the same way.
-};
-
-struct Refusal {
-  std::string_view code;  // One of the protocol's.
-  std::string why;
+  const Key* key = nullptr;            // One of the settings', if the client used a key.
 };
 
 // Where one client's requests go, and whether it may send them. It knows no wire format, and is

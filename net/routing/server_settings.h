@@ -9,7 +9,9 @@
 
 #include "core/pool/gate.h"
 #include "core/pool/packet.h"
+#include "net/key.h"
 #include "net/options.h"
+#include "net/routing/answer.h"
 #include "tidepool/handler.h"
 
 namespace tidepool::net {
@@ -19,6 +21,17 @@ struct Route {
   Handler handler;
   std::shared_ptr<core::Executor> pool;
   std::shared_ptr<core::Gate> gate;  // May be null.
+
+  // In place of all three, for a request that needs no worker.
+  WaitingHandler waiting_handler;
+
+  // For a waiting handler that only reads, and whose reply may be large: it is called once the
+  // replies before it have gone, so that a connection holds one such reply at a time.
+  bool starts_when_due = false;
+
+  std::string content_type = "text/plain; charset=utf-8";  // Of its replies, over HTTP.
+
+  bool has_handler() const { return handler || waiting_handler; }
 };
 
 // One of the things that a verb's first word selects, as RUN selects a job.
@@ -47,6 +60,7 @@ struct ServerSettings {
   std::vector<ListenerOptions> listeners;
   Limits limits;
   std::optional<std::string> token;
+  std::vector<Key> keys;
   std::vector<Command> commands;
   Route echo;  // Has no handler.
   AppSettings app;

@@ -162,7 +162,8 @@ void Connection::perform(Action action, const flow::Rules& rules) {
       return with_intake(rules, [this](Intake& intake) { session_->expire(intake); });
     case Action::probe:
       counts_.last_probe = now_;
-      if (transport_->is_reset()) enter(Phase::closed, "reset by the client");
+      if (transport_->is_reset()) return enter(Phase::closed, "reset by the client");
+      if (counts_.saw_end) pipeline_.begin_next_reply(session_->state().reply_beginning);
       return;
     case Action::finish_idle:
       return finish("idle_timeout_ms");

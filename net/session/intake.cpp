@@ -5,6 +5,7 @@ namespace {
 
 constexpr std::size_t kLargestCopiedText = 64 << 10;
 constexpr std::size_t kPacketOverhead = 2 * sizeof(RequestPacket);
+constexpr const char* kNoMemory = "the server holds max_buffered_bytes already";
 
 }  // namespace
 
@@ -21,13 +22,13 @@ void Intake::refuse(const ReplyEncoding& encoding, std::string_view code, std::s
 }
 
 void Intake::refuse_for_memory(const ReplyEncoding& encoding) {
-  refuse(encoding, "busy", "the server holds max_buffered_bytes already");
+  refuse(encoding, "busy", kNoMemory);
 }
 
 void Intake::flush() {
   if (draft_.entries.empty()) return;
   // A copy has no spare capacity, and leaves the draft's for the next packet.
-  RequestList requests{draft_.entries};
+  RequestList requests{.entries = draft_.entries, .key = draft_.key};
   if (draft_.text.size() > kLargestCopiedText) {
     requests.text.swap(draft_.text);
   } else {
@@ -39,22 +40,62 @@ void Intake::flush() {
   taken_.bytes += kPacketOverhead;
 }
 
-// For a request that is large, or comes during a stop.
-bool Intake::refuses(const Route& route, const ReplyEncoding& encoding) {
-  if (conditions_.stopping_since) {
-    route.pool->count_unrun(core::Outcome::unavailable, 1);
-    refuse(encoding, "unavailable", "the server is stopping");
-    return true;
-  }
-  if (pressure_ != flow::Pressure::over_all) return false;
-  route.pool->count_unrun(core::Outcome::busy, 1);
-  refuse_for_memory(encoding);
+std::optional<Refusal> Intake::refusal_of(std::size_t size) const {
+  if (conditions_.stopping_since) return Refusal{"unavailable", "the server is stopping"};
+  if (size <= flow::kSmallAllowance || pressure_ != flow::Pressure::over_all) return std::nullopt;
+  return Refusal{"busy", kNoMemory};
+}
+
+bool Intake::refuses(const Route& route, std::size_t size, const ReplyEncoding& encoding) {
+  const auto refusal = refusal_of(size);
+  if (!refusal) return false;
+  const auto outcome = refusal->code == "busy" ? core::Outcome::busy : core::Outcome::unavailable;
+  if (route.pool) route.pool->count_unrun(outcome, 1);
+  refuse(encoding, refusal->code, refusal->why);
   return true;
 }
 
-void Intake::change_route(const Route& route) {
-  if (last_route_ && (last_route_->pool != route.pool || last_route_->gate != route.gate)) flush();
+void Intake::change_route(const Routed& request) {
+  const Route& route = *request.route;
+  const bool shares_packet = last_route_ && last_route_->pool == route.pool &&
+                             last_route_->gate == route.gate && request.key == draft_.key;
+  if (!shares_packet) flush();
   last_route_ = &route;
+  draft_.key = request.key;
+}
+
+void Intake::add_waiting(WaitingRequest::Start start, std::size_t bytes, bool starts_when_due) {
+  flush();
+  auto request = std::make_shared<WaitingRequest>(std::move(start), bytes + kPacketOverhead);
+  ++taken_.requests;
+  taken_.bytes += request->bytes();
+  pipeline_.add_waiting(std::move(request), starts_when_due);
+}
+
+void Intake::add_waiting(const Routed& request, const ReplyEncoding& encoding) {
+  const auto answer_to = [&encoding, type = request.route->content_type](
+                             const std::shared_ptr<WaitingRequest>& waiting) {
+    const auto send = [&encoding, type, waiting](const Answer::Content& content) {
+      std::string wire;
+      if (const auto* refusal = std::get_if<Refusal>(&content)) {
+        encoding.append_error(wire, refusal->code, refusal->why);
+      } else {
+        encoding.append(wire, std::get<Reply>(content), type);
+      }
+      waiting->reply(std::move(wire));
+    };
+    return Answer(send, waiting->stop_token());
+  };
+  auto start = [answer_to, request, &peer = pipeline_.peer(), settings = conditions_.settings,
+                argument = std::string(request.argument), params = std::string(request.params)](
+                   const std::shared_ptr<WaitingRequest>& waiting) {
+    const std::string_view caller = request.key ? request.key->name : std::string_view();
+    request.route->waiting_handler({argument, peer, waiting->stop_token(), settings->app,
+                                    request.sent_as_data, params, caller},
+                                   answer_to(waiting));
+  };
+  add_waiting(std::move(start), request.argument.size() + request.params.size(),
+              request.route->starts_when_due);
 }
 
 }  // namespace tidepool::net

@@ -41,8 +41,11 @@ class Intake {
   void add_request(const Routed& request, const ReplyEncoding* encoding) {
     const std::size_t size = request.params.size() + request.argument.size();
     const bool in_doubt = conditions_.stopping_since || size > flow::kSmallAllowance;
-    if (in_doubt && encoding && refuses(*request.route, *encoding)) return;
-    if (request.route != last_route_) change_route(*request.route);
+    if (in_doubt && encoding && refuses(*request.route, size, *encoding)) return;
+    if (request.route != last_route_ || request.key != draft_.key) {
+      if (request.route->waiting_handler) return add_waiting(request, *encoding);
+      change_route(request);
+    }
     if (!request.params.empty()) draft_.text += request.params;
     draft_.text += request.argument;
     draft_.entries.push_back(
@@ -52,6 +55,12 @@ class Intake {
     taken_.bytes += size + sizeof(RequestList::Entry);
   }
 
+  // For a protocol's own use; a route's waiting handler comes here through add_request().
+  void add_waiting(WaitingRequest::Start start, std::size_t bytes, bool starts_when_due);
+
+  // Why the server takes no request of this size now, if so.
+  std::optional<Refusal> refusal_of(std::size_t size) const;
+
   void add_reply(std::string_view wire);
   void refuse(const ReplyEncoding& encoding, std::string_view code, std::string_view why);
   void refuse_for_memory(const ReplyEncoding& encoding);
@@ -60,8 +69,9 @@ class Intake {
   void flush();
 
  private:
-  bool refuses(const Route& route, const ReplyEncoding& encoding);
-  void change_route(const Route& route);
+  bool refuses(const Route& route, std::size_t size, const ReplyEncoding& encoding);
+  void change_route(const Routed& request);
+  void add_waiting(const Routed& request, const ReplyEncoding& encoding);
 
   Pipeline& pipeline_;
   RequestList& draft_;

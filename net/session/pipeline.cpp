@@ -22,9 +22,10 @@ void Pipeline::count(flow::Counts& counts) const {
   counts.held = held_;
   counts.in_pools = in_pools_;
   counts.next_due = pieces_.empty() ? Place::nowhere : pieces_.begin()->second.place;
-  counts.request_bytes =
-      packet_bytes_ + packets_.size() * kNodeBytes + pieces_.size() * (sizeof(Piece) + kNodeBytes);
-  counts.reply_bytes = reply_bytes_;
+  if (!early_.empty()) counts.next_due = Place::answered;
+  counts.request_bytes = packet_bytes_ + (packets_.size() + waiting_.size()) * kNodeBytes +
+                         pieces_.size() * (sizeof(Piece) + kNodeBytes);
+  counts.reply_bytes = reply_bytes_ + early_.size();
 }
 
 void Pipeline::add_requests(RequestList requests, std::shared_ptr<const ServerSettings> settings) {
@@ -38,6 +39,20 @@ void Pipeline::add_requests(RequestList requests, std::shared_ptr<const ServerSe
   pieces_.emplace_hint(pieces_.end(), next_number_, Piece{Place::held, packet.size(), &packet});
   next_number_ += packet.size();
   held_ += packet.size();
+}
+
+void Pipeline::add_waiting(std::shared_ptr<WaitingRequest> request, bool starts_when_due) {
+  WaitingRequest& added = *request;
+  added.sink = &sink_;
+  added.client = client_;
+  OwnedWaiting& owned = waiting_[&added];
+  owned.request = std::move(request);
+  owned.number = next_number_;
+  packet_bytes_ += added.bytes();
+  const Place place = starts_when_due ? Place::held_until_due : Place::held;
+  pieces_.emplace_hint(pieces_.end(), next_number_, Piece{place, 1, nullptr, {}, &added});
+  ++next_number_;
+  if (!starts_when_due) ++held_;
 }
 
 void Pipeline::add_reply(std::string_view wire) {
@@ -69,14 +84,18 @@ void Pipeline::submit_all() {
 void Pipeline::submit_next_due() { submit(isolate(pieces_.begin()->first, 1)); }
 
 void Pipeline::submit(Pieces::iterator piece) {
-  auto& [place, count, packet, replies] = piece->second;
-  place = Place::in_pool;
-  held_ -= count;
+  auto& [place, count, packet, replies, waiting] = piece->second;
+  if (std::exchange(place, Place::in_pool) == Place::held) held_ -= count;
   in_pools_ += count;
+  if (waiting) return waiting->start();
   packet->pool().submit({packet, piece->first - packet->first_number(), count});
 }
 
 bool Pipeline::take_result(core::Result& result) {
+  if (const auto waiting = waiting_.find(result.slice.packet); waiting != waiting_.end()) {
+    take_result(waiting, result);
+    return true;
+  }
   const auto& packet = static_cast<const RequestPacket&>(*result.slice.packet);
   const std::size_t count = result.slice.count;
   const bool postponed = result.fate == core::Fate::postponed;
@@ -105,7 +124,29 @@ bool Pipeline::take_result(core::Result& result) {
   return true;
 }
 
+void Pipeline::take_result(Waiting::iterator waiting, core::Result& result) {
+  if (cancelled_) return release(waiting);
+  Piece& piece = pieces_.at(waiting->second.number);
+  --in_pools_;
+  if (result.fate == core::Fate::postponed) {
+    piece.place = Place::held_until_due;
+    early_ += std::string_view(result.replies).substr(std::exchange(repeated_size_, 0));
+    reply_has_begun_ = true;
+    return;
+  }
+  piece = {Place::answered, 1, nullptr, std::move(result.replies)};
+  reply_bytes_ += piece.replies.capacity();
+  release(waiting);
+}
+
+void Pipeline::begin_next_reply(std::string_view beginning) {
+  if (std::exchange(reply_has_begun_, true)) return;
+  early_ = beginning;
+  repeated_size_ = static_cast<std::uint8_t>(beginning.size());
+}
+
 std::string Pipeline::take_replies() {
+  if (!early_.empty()) return std::exchange(early_, {});
   std::string wire;
   auto piece = pieces_.begin();
   for (; piece != pieces_.end() && piece->second.place == Place::answered; ++piece) {
@@ -121,6 +162,7 @@ std::string Pipeline::take_replies() {
   sender_.next_due.store(piece == pieces_.end() ? next_number_ : piece->first,
                          std::memory_order_relaxed);
   pieces_.erase(pieces_.begin(), piece);
+  if (std::exchange(reply_has_begun_, false)) wire.erase(0, std::exchange(repeated_size_, 0));
   return wire;
 }
 
@@ -128,7 +170,10 @@ void Pipeline::cancel() {
   cancelled_ = true;
   std::set<core::Executor*> told;
   for (const auto& [first, piece] : pieces_) {
-    if (piece.place == Place::in_pool && told.insert(&piece.packet->pool()).second) {
+    if (piece.waiting) {
+      const bool is_back = piece.waiting->abandon() || piece.place != Place::in_pool;
+      if (is_back) release(waiting_.find(piece.waiting));
+    } else if (piece.place == Place::in_pool && told.insert(&piece.packet->pool()).second) {
       piece.packet->pool().cancel(client_);
     } else if (piece.place == Place::held) {
       piece.packet->pool().count_unrun(core::Outcome::withdrawn, piece.count);
@@ -136,6 +181,7 @@ void Pipeline::cancel() {
     }
   }
   pieces_.clear();
+  early_ = std::string();
   held_ = in_pools_ = reply_bytes_ = 0;
 }
 
@@ -153,6 +199,11 @@ Pipeline::Pieces::iterator Pipeline::isolate(std::uint64_t first, std::size_t co
   if (piece->first < first) piece = split_at(piece, first);
   if (piece->second.count > count) split_at(piece, first + count);
   return piece;
+}
+
+void Pipeline::release(Waiting::iterator waiting) {
+  packet_bytes_ -= waiting->second.request->bytes();
+  waiting_.erase(waiting);
 }
 
 void Pipeline::release(const RequestPacket& packet, std::size_t count) {

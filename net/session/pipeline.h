@@ -9,6 +9,7 @@
 
 #include "net/flow/flow.h"
 #include "net/session/request_packet.h"
+#include "net/session/waiting_request.h"
 
 namespace tidepool::net {
 
@@ -26,12 +27,14 @@ class Pipeline {
   void count(flow::Counts& counts) const;
 
   // While this holds, the pipeline must not be destroyed.
-  bool has_packets() const { return !packets_.empty(); }
+  bool has_packets() const { return !packets_.empty() || !waiting_.empty(); }
 
   // Nothing runs until it is submitted.
   void add_requests(RequestList requests, std::shared_ptr<const ServerSettings> settings);
 
-  // For a request that needs no pool.
+  void add_waiting(std::shared_ptr<WaitingRequest> request, bool starts_when_due);
+
+  // For a request that is answered at once.
   void add_reply(std::string_view wire);
 
   // A pool postpones the requests that this does not cover, and they are held again.
@@ -45,6 +48,9 @@ class Pipeline {
   // As many as are due and worth one write.
   std::string take_replies();
 
+  // Makes due what the next reply is known to begin with, unless that reply has begun.
+  void begin_next_reply(std::string_view beginning);
+
   // Stops and forgets every request. Pools still hand back those that they have.
   void cancel();
 
@@ -55,6 +61,7 @@ class Pipeline {
     std::size_t count;
     RequestPacket* packet = nullptr;  // Until they are answered.
     std::string replies;
+    WaitingRequest* waiting = nullptr;  // In place of a packet.
   };
   using Pieces = std::map<std::uint64_t, Piece>;  // By the number of the first.
 
@@ -67,6 +74,16 @@ class Pipeline {
     std::size_t unreturned;
   };
 
+  struct OwnedWaiting {
+    ~OwnedWaiting() { request->release(); }
+
+    std::shared_ptr<WaitingRequest> request;
+    std::uint64_t number;
+  };
+  using Waiting = std::map<const core::Packet*, OwnedWaiting>;
+
+  void take_result(Waiting::iterator waiting, core::Result& result);
+  void release(Waiting::iterator waiting);
   Pieces::iterator isolate(std::uint64_t first, std::size_t count);
   void submit(Pieces::iterator piece);
   void release(const RequestPacket& packet, std::size_t count);
@@ -77,6 +94,10 @@ class Pipeline {
 
   Pieces pieces_;
   std::map<std::uint64_t, OwnedPacket> packets_;  // By the number of the first request.
+  Waiting waiting_;
+  std::string early_;               // A part of the reply that is next due, to go before the rest.
+  std::uint8_t repeated_size_ = 0;  // So much of that reply's beginning has gone already.
+  bool reply_has_begun_ = false;
   std::uint64_t next_number_ = 0;
   std::size_t held_ = 0;
   std::size_t in_pools_ = 0;

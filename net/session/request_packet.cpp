@@ -13,11 +13,11 @@ core::Outcome outcome_of(Reply::Status status) {
   return status == Reply::Status::interrupted ? core::Outcome::interrupted : core::Outcome::failed;
 }
 
-core::Outcome fail(const ReplyEncoding& encoding, std::string_view peer, const char* what,
+core::Outcome fail(const RequestList::Entry& entry, std::string_view peer, const char* what,
                    core::Progress& progress) {
   static log::Throttle exceptions;
   exceptions.warn("a request from {} failed: {}", peer, what);
-  encoding.write(Reply::failed(what), progress);
+  entry.encoding->write(Reply::failed(what), entry.route->content_type, progress);
   return core::Outcome::failed;
 }
 
@@ -56,6 +56,7 @@ std::size_t RequestPacket::bytes() const {
 void RequestPacket::run(std::size_t first, std::size_t count, const std::stop_token& stop,
                         core::Progress& progress) noexcept {
   Request request{.peer = sender_.peer, .stop = stop, .app = settings_->app};
+  if (requests_.key) request.caller = requests_.key->name;
   for (std::size_t index = first; index < first + count; ++index) {
     if (!progress.finish(run_one(index, request, progress))) return;
   }
@@ -74,13 +75,13 @@ core::Outcome RequestPacket::run_one(std::size_t index, Request& request,
   }
   try {
     const Reply reply = entry.route->handler(request);
-    entry.encoding->write(reply, progress);
+    entry.encoding->write(reply, entry.route->content_type, progress);
     return outcome_of(reply.status);
   } catch (const std::exception& error) {
-    return fail(*entry.encoding, request.peer, error.what(), progress);
+    return fail(entry, request.peer, error.what(), progress);
   } catch (...) {
-    return fail(*entry.encoding, request.peer,
-                "the handler threw something that is not a std::exception", progress);
+    return fail(entry, request.peer, "the handler threw something that is not a std::exception",
+                progress);
   }
 }
 

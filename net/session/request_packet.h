@@ -21,7 +21,7 @@ struct Sender {
   std::atomic<std::uint64_t> next_due{0};  // A connection numbers its requests from 0.
 };
 
-// Consecutive requests for the same pool and gate.
+// Consecutive requests for the same pool and gate, and with the same key.
 struct RequestList {
   struct Entry {
     const Route* route;
@@ -33,6 +33,7 @@ struct RequestList {
 
   std::vector<Entry> entries;
   std::string text;
+  const Key* key = nullptr;
 };
 
 class RequestPacket final : public core::Packet {

@@ -18,6 +18,10 @@ class Session {
     core::Instant paused_until;
     core::Instant deadline = core::Instant::max();
     std::size_t allowance = 4 << 20;
+
+    // What every reply begins with, if anything. A client that has closed looks just like one that
+    // has only finished sending, until it is sent something, so this may be sent early.
+    std::string_view reply_beginning;
   };
 
   virtual ~Session() = default;

@@ -55,8 +55,14 @@ class LineEncoding final : public ReplyEncoding {
  public:
   explicit constexpr LineEncoding(bool crlf) : crlf_(crlf) {}
 
-  void write(const Reply& reply, core::Progress& progress) const override {
+  void write(const Reply& reply, const std::string& /*content_type*/,
+             core::Progress& progress) const override {
     put_reply(reply, crlf_, [&progress](std::size_t size) { return progress.reply_space(size); });
+  }
+
+  void append(std::string& wire, const Reply& reply,
+              const std::string& /*content_type*/) const override {
+    append_reply(wire, reply, crlf_);
   }
 
   void append_error(std::string& wire, std::string_view code, std::string_view why) const override {

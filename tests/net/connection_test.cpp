@@ -49,6 +49,60 @@ class ConnectionTest : public testing::Test {
   int fills_ = 0;
 };
 
+class WaitingTest : public ConnectionTest {
+ protected:
+  WaitingTest() {
+    const WaitingHandler keep = [this](const Request& request, const Answer& answer) {
+      asked_ += request.argument;
+      answers_.push_back(answer);
+    };
+    server_.settings.commands.push_back({"WAIT", "", {.waiting_handler = keep}});
+    server_.settings.commands.push_back(
+        {"READ", "", {.waiting_handler = keep, .starts_when_due = true}});
+    server_.reload();
+  }
+
+  void answer(std::size_t index, const Answer::Content& content) {
+    answers_.at(index).give(content);
+    server_.deliver_results();
+  }
+
+  std::string asked_;
+  std::vector<Answer> answers_;
+};
+
+TEST_F(WaitingTest, RepliesKeepTheirOrderAndOnlyTheFirstAnswerCounts) {
+  const auto transport = client("WAIT a\nECHO b\nWAIT c\n");
+  server_.run_pool();
+  EXPECT_EQ(asked_, "ac");
+  answer(1, Refusal{"busy", "no room"});
+  EXPECT_EQ(transport->output, "");
+  answer(0, Reply::ok("first"));
+  answer(0, Reply::ok("second"));
+  EXPECT_EQ(transport->output, "OK first\nOK b\nERR busy no room\n");
+  EXPECT_EQ(server_.budget.bytes(), 0U);
+}
+
+TEST_F(WaitingTest, ReadsStartInTurnAndHoldNothingElseUp) {
+  const auto transport = client("READ a\nREAD b\nWAIT c\n");
+  EXPECT_EQ(asked_, "ca");
+  answer(1, Reply::ok("a"));
+  EXPECT_EQ(asked_, "cab");
+  EXPECT_EQ(transport->output, "OK a\n");
+}
+
+TEST_F(WaitingTest, AClosedConnectionWaitsOnlyForAnswersOnTheirWay) {
+  client("WAIT a\nWAIT b\nREAD c\n");
+  answers_.at(0).give(Reply::ok());
+  server_.connections.abort_all();
+  EXPECT_TRUE(answers_.at(1).stop_token().stop_requested());
+  EXPECT_FALSE(server_.connections.is_empty());
+  server_.deliver_results();
+  EXPECT_TRUE(server_.connections.is_empty());
+  answers_.at(1).give(Reply::ok());
+  EXPECT_FALSE(server_.has_results());
+}
+
 TEST_F(ConnectionTest, AnEchoBehindAFullQueueCostsNothingWhileItWaits) {
   server_.pool->capacity = 1;
   server_.settings.limits.idle_timeout = 1s;

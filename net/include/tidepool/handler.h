@@ -18,6 +18,7 @@ struct Request {
   const AppSettings& app;     // The config's "app" section when the request arrived.
   bool sent_as_data = false;  // It came in a DATA frame, not as a line.
   std::string_view params{};  // Of a job: what follows the "?" after its name, still escaped.
+  std::string_view caller{};  // The name of the key that the client used, if it used one.
 };
 
 struct Reply {
@@ -25,6 +26,7 @@ struct Reply {
 
   Status status = Status::ok;
   std::string text;
+  std::string run{};  // Of a job: the id of the run.
 
   // "OK <text>", or a DATA frame if the text holds a line feed.
   static Reply ok(std::string text = {}) { return {Status::ok, std::move(text)}; }
