@@ -1,6 +1,17 @@
-# Every library is compiled into ours from headers or source, so the executable and the installed
-# package need none of them afterwards.
+# OpenSSL and SQLite are linked: the system's shared ones on Linux, so that they get its security
+# updates, and static ones on Windows. The rest are compiled into ours from headers or source.
 find_package(Threads REQUIRED)
+find_package(OpenSSL 3 REQUIRED)
+
+# vcpkg's package knows its debug library from its release one, which CMake's module does not.
+if(VCPKG_TOOLCHAIN)
+  set(TIDEPOOL_SQLITE_PACKAGE unofficial-sqlite3)
+  set(TIDEPOOL_SQLITE unofficial::sqlite3::sqlite3)
+else()
+  set(TIDEPOOL_SQLITE_PACKAGE SQLite3)
+  set(TIDEPOOL_SQLITE SQLite::SQLite3)
+endif()
+find_package(${TIDEPOOL_SQLITE_PACKAGE} REQUIRED)
 
 set(tidepool_header_folders "")
 

@@ -1,7 +1,7 @@
 tidepool_library(net)
 tidepool_use_libraries(tidepool_net)
 tidepool_use_llhttp(tidepool_net)
-target_link_libraries(tidepool_net PUBLIC tidepool_core)
+target_link_libraries(tidepool_net PUBLIC tidepool_core PRIVATE OpenSSL::SSL)
 if(WIN32)
   target_link_libraries(tidepool_net PRIVATE bcrypt ws2_32 mswsock)
 endif()

@@ -1,6 +1,6 @@
 tidepool_library(service)
 tidepool_use_libraries(tidepool_service)
-target_link_libraries(tidepool_service PUBLIC tidepool_config)
+target_link_libraries(tidepool_service PUBLIC tidepool_config PRIVATE OpenSSL::SSL ${TIDEPOOL_SQLITE})
 
 add_executable(tidepool main.cpp)
 tidepool_own_code(tidepool)
@@ -8,6 +8,6 @@ target_link_libraries(tidepool PRIVATE tidepool_service)
 set_target_properties(tidepool PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
 
 if(WIN32)
-  target_link_libraries(tidepool_service PRIVATE advapi32 bcrypt shell32 user32 ws2_32 mswsock)
+  target_link_libraries(tidepool_service PRIVATE advapi32 bcrypt crypt32 shell32 user32 ws2_32 mswsock)
   include(host/windows/resources/resources.cmake)
 endif()

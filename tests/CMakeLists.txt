@@ -24,6 +24,8 @@ foreach(folder core net config service)
   add_test(NAME ${folder} COMMAND ${folder}_tests)
   set_tests_properties(${folder} PROPERTIES TIMEOUT 600)
 endforeach()
+target_link_libraries(net_tests PRIVATE OpenSSL::SSL)
+target_link_libraries(service_tests PRIVATE OpenSSL::SSL ${TIDEPOOL_SQLITE})
 
 if(TIDEPOOL_BENCHMARKS)
   add_subdirectory(bench)

@@ -17,9 +17,10 @@ NET_OPTIONS = (
 SYSTEM = r"((sys|linux|netinet)/)?\w+\.h"
 MAY_INCLUDE = {
     "core": CORE,
-    "net": CORE + r"|net/.*|tidepool/(handler|app_settings)\.h|asio/.*|llhttp\.h",
+    "net": CORE + r"|net/.*|tidepool/(handler|app_settings)\.h|(asio|openssl)/.*|llhttp\.h",
     "config": NET_OPTIONS + r"|config/.*|nlohmann/.*",
-    "service": r"(core|net|config|service|tidepool|asio|fmt|spdlog|nlohmann|CLI)/.*",
+    "service": r"(core|net|config|service|tidepool|asio|openssl|fmt|spdlog|nlohmann|CLI)/.*"
+    r"|sqlite3\.h",
 }
 STANDARD_HEADER = r"[a-z_]+"
 

@@ -39,7 +39,9 @@ def test_the_zip_holds_a_program_that_accepts_its_config(wine, tmp_path):
 def test_the_deb_keeps_an_edited_config_and_needs_only_the_runtime(deb):
     assert (deb / "DEBIAN/conffiles").read_text() == "/etc/tidepool/tidepool.json\n"
     depends = re.search(r"^Depends: (.*)", (deb / "DEBIAN/control").read_text(), re.M)[1]
-    assert set(re.findall(r"\blib[\w+-]+", depends)) == {"libc6", "libgcc-s1", "libstdc++6"}
+    runtime = {"libc6", "libgcc-s1", "libstdc++6"}
+    libraries = set(re.findall(r"\blib[\w+-]+", depends))
+    assert runtime <= libraries <= runtime | {"libssl3", "libsqlite3-0"}
 
 
 def test_the_debs_default_log_goes_where_the_unit_may_write(deb):
