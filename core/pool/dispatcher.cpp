@@ -48,6 +48,11 @@ void Dispatcher::refuse(Slice slice, Fate fate, Results& results) {
   results.push_back({slice, fate});
 }
 
+void Dispatcher::remove_one(Slice request, Fate fate, Results& results) {
+  queue_.remove_one(request, removed_);
+  refuse_removed(fate, results);
+}
+
 void Dispatcher::remove_client(std::uint64_t client, Results& results) {
   queue_.remove_client(client, removed_);
   refuse_removed(Fate::client_left, results);
@@ -103,7 +108,7 @@ void Dispatcher::split_if_slow(Batch& batch, Instant now, Results& results) {
 
 void Dispatcher::interrupt(Batch& batch, Fate why, std::vector<std::stop_source>& stops) {
   Result notice{batch.last_started(), why};
-  if (batch.is_interrupted() || notice.slice.packet->lossless) return;
+  if (batch.is_interrupted() || !notice.slice.packet->yields_to(why)) return;
   stops.push_back(batch.interrupt());
   recorder_.ended(Outcome::interrupted, 1);
   // At once, so that the sink hears this before it hears that the request returned.

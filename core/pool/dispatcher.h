@@ -32,6 +32,7 @@ class Dispatcher {
   void refuse(Slice slice, Fate fate, Results& results);
 
   // These refuse queued requests.
+  void remove_one(Slice request, Fate fate, Results& results);
   void remove_client(std::uint64_t client, Results& results);
   void remove_expired(Instant queued_by, Results& results);
   void remove_all(Results& results);
@@ -49,8 +50,8 @@ class Dispatcher {
   // The same, if the batch has taken so long that the others should not wait for it.
   void split_if_slow(Batch& batch, Instant now, Results& results);
 
-  // For a batch that has been split. Appends the means to stop its request, unless that is lossless
-  // or has been interrupted already.
+  // For a batch that has been split. Appends the means to stop its request, unless that does not
+  // yield or has been interrupted already.
   void interrupt(Batch& batch, Fate why, std::vector<std::stop_source>& stops);
 
  private:

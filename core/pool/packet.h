@@ -16,6 +16,7 @@ namespace tidepool::core {
 class Gate;
 class Progress;
 class ResultSink;
+enum class Fate : std::uint8_t;
 
 // One client's consecutive requests, numbered from 0. Its submitter owns it, and must neither
 // change nor destroy it until each request has come back. Several workers may read it at once.
@@ -32,12 +33,15 @@ class Packet {
   // mutex held.
   virtual std::size_t startable() const noexcept { return std::numeric_limits<std::size_t>::max(); }
 
+  // Whether a running request may be told to stop for this reason. Called with the mutex held too.
+  virtual bool yields_to(Fate /*interruption*/) const noexcept { return !lossless; }
+
   ResultSink* sink = nullptr;
   std::uint64_t client = 0;  // Clients take turns in the queue.
   Gate* gate = nullptr;
 
-  // It waits outside max_queue and max_wait, and is never interrupted, so its submitter must bound
-  // it. A client's packets all agree on this.
+  // It waits outside max_queue and max_wait, so its submitter must bound it. A client's packets all
+  // agree on this.
   bool lossless = false;
 };
 
@@ -107,6 +111,9 @@ class Executor {
 
   // Hands back a client's requests that have not started, and interrupts those that have.
   virtual void cancel(std::uint64_t client) = 0;
+
+  // Hands back one request with this fate, client_left or postponed, if it is in the queue.
+  virtual void take_back(Slice request, Fate fate) = 0;
 
   // Counts requests that were meant for this pool, and ended outside it without running.
   virtual void count_unrun(Outcome outcome, std::size_t requests) = 0;

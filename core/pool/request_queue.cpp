@@ -90,6 +90,25 @@ void RequestQueue::displace(std::size_t count, std::uint64_t newcomer,
   forget_idle_gates();
 }
 
+void RequestQueue::remove_one(Slice request, std::vector<Slice>& removed) {
+  const auto holds_it = [&](const Slice& slice) {
+    return slice.packet == request.packet && request.first - slice.first < slice.count;
+  };
+  for (auto [entry, end] = lanes_.equal_range(request.packet->client); entry != end; ++entry) {
+    const auto lane = entry->second;
+    const auto slice = std::ranges::find_if(lane->slices, holds_it);
+    if (slice == lane->slices.end()) continue;
+    Slice rest = *slice;
+    const Slice before = rest.take_front(request.first - rest.first);
+    removed.push_back(rest.take_front(1));
+    auto place = lane->slices.erase(slice);
+    if (rest.count > 0) place = lane->slices.insert(place, rest);
+    if (before.count > 0) lane->slices.insert(place, before);
+    resize(lane, lane->size - 1);
+    return forget_idle_gates();
+  }
+}
+
 void RequestQueue::remove_client(std::uint64_t client, std::vector<Slice>& removed) {
   for (auto entry = lanes_.find(client); entry != lanes_.end(); entry = lanes_.find(client)) {
     removed.push_back(take_front(entry->second, size_));

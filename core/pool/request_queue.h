@@ -38,6 +38,7 @@ class RequestQueue {
   // Each appends what it removes. displace() takes the newest requests of whichever client has the
   // most waiting, which in a tie is the newcomer.
   void displace(std::size_t count, std::uint64_t newcomer, std::vector<Slice>& removed);
+  void remove_one(Slice request, std::vector<Slice>& removed);
   void remove_client(std::uint64_t client, std::vector<Slice>& removed);
   void remove_expired(Instant queued_by, std::vector<Slice>& removed);
   void remove_all(std::vector<Slice>& removed);

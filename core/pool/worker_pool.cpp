@@ -91,6 +91,14 @@ void WorkerPool::cancel(std::uint64_t client) {
   carry_out(deferred);
 }
 
+void WorkerPool::take_back(Slice request, Fate fate) {
+  Deferred deferred;
+  os::Lock lock(mutex_);
+  dispatcher_.remove_one(request, fate, deferred.results);
+  lock.unlock();
+  carry_out(deferred);
+}
+
 void WorkerPool::count_unrun(Outcome outcome, std::size_t requests) {
   const os::Lock lock(mutex_);
   recorder_.ended(outcome, requests);

@@ -42,6 +42,7 @@ class WorkerPool final : public Executor {
 
   void submit(Slice slice) override;
   void cancel(std::uint64_t client) override;
+  void take_back(Slice request, Fate fate) override;
   void count_unrun(Outcome outcome, std::size_t requests) override;
 
   // Refuses what is queued and all that follows, and interrupts what is running.

@@ -19,6 +19,8 @@ Refusal unknown(std::string_view verb) {
   return {"unknown_command", excerpt(verb) + " is not offered here; HELP lists what is"};
 }
 
+Refusal jobs_need_auth() { return {"unauthorized", "jobs need AUTH on this listener"}; }
+
 // The job with the longest name that is all of `word`, or all before a "?" and its params.
 const Target* find_job(const Command& command, std::string_view word) {
   const Target* found = nullptr;
@@ -45,14 +47,13 @@ std::variant<Routed, Refusal> Router::route(std::string_view verb,
   const Command* command = find_command(verb);
   if (!command) return unknown(verb);
   if (!command->route.has_handler()) return route_to_job(*command, argument);
+  if (command->serves_runs && !access_.may_run_jobs(settings_)) return jobs_need_auth();
   return Routed{.route = &command->route, .argument = argument, .depends_on_verb_alone = true};
 }
 
 std::variant<Routed, Refusal> Router::route_to_job(const Command& command,
                                                    std::string_view argument) const {
-  if (!access_.may_run_jobs(settings_)) {
-    return Refusal{"unauthorized", "jobs need AUTH on this listener"};
-  }
+  if (!access_.may_run_jobs(settings_)) return jobs_need_auth();
   argument.remove_prefix(std::min(argument.find_first_not_of(" \t"), argument.size()));
   const std::string_view word = core::take_word(argument);
   const Target* job = find_job(command, word);
@@ -68,11 +69,14 @@ std::variant<Routed, Refusal> Router::route_to_job(const Command& command,
 }
 
 std::string Router::help(std::string_view topic) const {
+  const bool has_jobs = std::ranges::any_of(
+      settings_.commands, [](const Command& command) { return !command.jobs.empty(); });
   std::string verbs, jobs;
   for (const Command& command : settings_.commands) {
-    if (!offers(command.verb)) continue;
+    if (!offers(command.verb) || (command.serves_runs && !has_jobs)) continue;
     verbs += command.verb + (command.usage.empty() ? "" : " ") + command.usage + ", ";
-    if (!access_.may_run_jobs(settings_)) continue;
+    if (!access_.may_run_jobs(settings_) || !jobs.empty())
+      continue;  // RUN and START have the same.
     for (const Target& job : command.jobs) {
       if (core::equal_ignoring_case(core::trim(topic), job.name)) return job.help;
       jobs += (jobs.empty() ? "; jobs: " : ", ") + job.name;

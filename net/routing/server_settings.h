@@ -12,6 +12,7 @@
 #include "net/key.h"
 #include "net/options.h"
 #include "net/routing/answer.h"
+#include "net/routing/ticket.h"
 #include "tidepool/handler.h"
 
 namespace tidepool::net {
@@ -31,7 +32,12 @@ struct Route {
 
   std::string content_type = "text/plain; charset=utf-8";  // Of its replies, over HTTP.
 
-  bool has_handler() const { return handler || waiting_handler; }
+  // In place of the handler, for requests that are followed one by one. It needs a gate of its own.
+  TicketOffice ticket_office;
+
+  bool keeps_own_time = false;  // The pool's max_run does not apply. This too needs its own gate.
+
+  bool has_handler() const { return handler || waiting_handler || ticket_office; }
 };
 
 // One of the things that a verb's first word selects, as RUN selects a job.
@@ -53,6 +59,9 @@ struct Command {
 
   // Offered only to clients that signed in or came by a loopback listener.
   std::vector<Target> jobs;
+
+  // It is about the runs of jobs: offered to the same clients, and in HELP only if there is a job.
+  bool serves_runs = false;
 };
 
 // All that a reload can change. Immutable once in force; a request keeps the one it arrived under.

@@ -35,6 +35,7 @@ void Pipeline::add_requests(RequestList requests, std::shared_ptr<const ServerSe
                               ->second.packet;
   packet.sink = &sink_;
   packet.client = client_;
+  packet.issue_tickets();
   packet_bytes_ += packet.bytes();
   pieces_.emplace_hint(pieces_.end(), next_number_, Piece{Place::held, packet.size(), &packet});
   next_number_ += packet.size();

@@ -31,6 +31,8 @@ std::pair<std::string_view, std::string_view> code_and_reason(core::Fate fate) {
       return {"interrupted", "it ran for longer than max_run_ms"};
     case core::Fate::stopped_running:
       return {"interrupted", "the server stopped"};
+    case core::Fate::client_left:  // Its client is there to read this, so its ticket took it back.
+      return {"interrupted", "it was cancelled"};
     default:
       return {"unavailable", "the server is stopping"};
   }
@@ -48,9 +50,19 @@ RequestPacket::RequestPacket(RequestList requests, std::shared_ptr<const ServerS
   lossless = !requests_.entries.front().encoding;
 }
 
+void RequestPacket::issue_tickets() {
+  const TicketOffice& office = requests_.entries.front().route->ticket_office;
+  if (!office) return;
+  const std::string_view caller = requests_.key ? requests_.key->name : std::string_view();
+  tickets_.reserve(size());
+  for (std::size_t index = 0; index < size(); ++index) {
+    tickets_.push_back(office({sender_.peer, caller, pool(), {this, index, 1}}));
+  }
+}
+
 std::size_t RequestPacket::bytes() const {
   return sizeof *this + requests_.entries.capacity() * sizeof(RequestList::Entry) +
-         requests_.text.capacity();
+         requests_.text.capacity() + tickets_.size() * Ticket::kBytes;
 }
 
 void RequestPacket::run(std::size_t first, std::size_t count, const std::stop_token& stop,
@@ -74,7 +86,8 @@ core::Outcome RequestPacket::run_one(std::size_t index, Request& request,
     return core::Outcome::ok;
   }
   try {
-    const Reply reply = entry.route->handler(request);
+    const Reply reply =
+        tickets_.empty() ? entry.route->handler(request) : tickets_[index]->run(request);
     entry.encoding->write(reply, entry.route->content_type, progress);
     return outcome_of(reply.status);
   } catch (const std::exception& error) {
@@ -95,11 +108,17 @@ std::size_t RequestPacket::startable() const noexcept {
   return static_cast<std::size_t>(end - std::min(end, first_number_));
 }
 
+bool RequestPacket::yields_to(core::Fate interruption) const noexcept {
+  const bool keeps_own_time = requests_.entries.front().route->keeps_own_time;
+  return !lossless && !(interruption == core::Fate::ran_too_long && keeps_own_time);
+}
+
 std::string RequestPacket::errors(std::size_t first, std::size_t count, core::Fate fate) const {
   const auto [code, why] = code_and_reason(fate);
   std::string wire;
-  for (const auto& entry : std::span(requests_.entries).subspan(first, count)) {
-    entry.encoding->append_error(wire, code, why);
+  for (std::size_t index = first; index < first + count; ++index) {
+    if (!tickets_.empty()) tickets_[index]->refused(why);
+    requests_.entries[index].encoding->append_error(wire, code, why);
   }
   return wire;
 }

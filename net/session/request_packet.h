@@ -42,6 +42,9 @@ class RequestPacket final : public core::Packet {
   RequestPacket(RequestList requests, std::shared_ptr<const ServerSettings> settings,
                 const Sender& sender, std::uint64_t first_number);
 
+  // Once it has its sink and its client, and before it is submitted.
+  void issue_tickets();
+
   std::uint64_t first_number() const { return first_number_; }
   std::size_t size() const { return requests_.entries.size(); }
   std::size_t bytes() const;
@@ -50,6 +53,7 @@ class RequestPacket final : public core::Packet {
   void run(std::size_t first, std::size_t count, const std::stop_token& stop,
            core::Progress& progress) noexcept override;
   std::size_t startable() const noexcept override;
+  bool yields_to(core::Fate interruption) const noexcept override;
 
   // The errors that take the place of these requests' replies.
   std::string errors(std::size_t first, std::size_t count, core::Fate fate) const;
@@ -61,6 +65,7 @@ class RequestPacket final : public core::Packet {
   const std::shared_ptr<const ServerSettings> settings_;
   const Sender& sender_;
   const std::uint64_t first_number_;
+  std::vector<std::unique_ptr<Ticket>> tickets_;  // One for each request, or none.
 };
 
 }  // namespace tidepool::net

@@ -94,6 +94,17 @@ class RequestQueueTest : public testing::Test {
   std::map<int, Gate> gates_;
 };
 
+TEST_F(RequestQueueTest, OneRequestLeavesFromAnywhereInItsPacket) {
+  push("aaaab", gate(1, 100));
+  Slices removed;
+  for (const std::size_t index : {1, 1, 3})
+    queue_.remove_one({&packets_.front(), index, 1}, removed);
+  EXPECT_EQ(names(removed), "a2 a4");
+  queue_.remove_one({&packets_.back(), 0, 1}, removed);
+  EXPECT_EQ(queue_.size(), 2U);
+  EXPECT_EQ(pop_singly(), "a1 a3");
+}
+
 TEST_F(RequestQueueTest, ClientsTakeTurnsAndEachKeepsItsOrder) {
   push("aaaabbc");
   EXPECT_EQ(queue_.size(), 7U);

@@ -40,6 +40,11 @@ class ManualPool final : public core::Executor {
     deliver();
   }
 
+  void take_back(core::Slice request, core::Fate fate) override {
+    dispatcher_.remove_one(request, fate, results_);
+    deliver();
+  }
+
   void count_unrun(core::Outcome outcome, std::size_t requests) override {
     recorder_.ended(outcome, requests);
   }
