@@ -21,6 +21,7 @@ constexpr std::int64_t kMaxWorkers = 10'000;
 constexpr std::int64_t kMaxCount = 10'000'000;
 constexpr std::int64_t kGibibyte = std::int64_t{1} << 30;
 constexpr std::int64_t kTebibyte = std::int64_t{1} << 40;
+constexpr std::int64_t kLargestExact = (std::int64_t{1} << 53) - 1;  // In any reader of JSON.
 
 constexpr auto kLevels = words("debug", "info", "warn", "error", "off");
 constexpr auto kPriorities = words("normal", "low");
@@ -143,12 +144,41 @@ auto auth() {
   });
 }
 
+auto param() {
+  const auto bound = optional(whole_number<std::int64_t>(-kLargestExact, kLargestExact));
+  const auto is_integer = [](const Param& one) { return one.type == Param::Type::integer; };
+  return checked(object<Param>(R"(an entry of a job's "params")", {
+      key("type", &Param::type, keyword<Param::Type>(kParamTypeNames, "a type"),
+          "What it accepts. Only a name is safe in a path."),
+      key("min", &Param::min, bound,
+          "The least value of an integer.")
+          .only_if(is_integer, R"(only an integer has bounds; add "type": "integer")"),
+      key("max", &Param::max, bound,
+          "The greatest value of an integer.")
+          .only_if(is_integer, R"(only an integer has bounds; add "type": "integer")"),
+      key("choices", &Param::choices, choices(),
+          "The only values that it accepts."),
+      key("default", &Param::default_value, optional(scalar()),
+          "Its value when the caller gives none."),
+      key("required", &Param::required, boolean(),
+          "Whether the caller must give it. Never so for a flag, or with a default."),
+      key("description", &Param::description, text(),
+          "What it means, for HELP."),
+  }), check_param);
+}
+
 auto job() {
-  return object<JobSettings>(R"(an entry of "jobs")", {
-      key("command", &JobSettings::command, command(),
-          "The program, then each argument. No shell is involved.")
+  return checked(object<JobSettings>(R"(an entry of "jobs")", {
+      key("command", command(),
+          "The program, then each argument. No shell is involved. {x} stands for the param x, and "
+          "a nested list is left out if a param in it is absent or false.")
           .required(R"(a job needs a "command", such as ["sort", "-r"])")
           .confidential(),
+      key("params", &JobSettings::params, map_of(read_param_name, param()),
+          "The values that a caller gives, by name.")
+          .confidential(),
+      key("description", &JobSettings::description, text(),
+          "What it does, for HELP."),
       key("pool", &JobSettings::pool, text(read_defined_pool),
           "The pool that runs it; by default the one that RUN is routed to.")
           .by_default(use_pool_of_run),
@@ -156,6 +186,8 @@ auto job() {
           "A longer run is killed."),
       key("max_output_bytes", &JobSettings::max_output_bytes, whole_number(1, kGibibyte),
           "A run that prints more is killed."),
+      key("max_memory_bytes", &JobSettings::max_memory_bytes, whole_number(0, kTebibyte),
+          "A run whose processes hold more is killed; 0 is no limit."),
       key("max_concurrent", &JobSettings::max_concurrent, whole_number(1, kMaxWorkers),
           "Runs at once; more wait in the queue."),
       key("cwd", &JobSettings::cwd, path(),
@@ -164,7 +196,13 @@ auto job() {
       key("env", &JobSettings::env, environment(),
           "Environment variables to add.")
           .confidential(),
-  });
+      key("warm", &JobSettings::warm, nullable(keyword<Warm>(kWarmNames, "a kind of warm job")),
+          "Keeps the interpreter alive between runs; null starts a process for each."),
+      key("warm_min", &JobSettings::warm_min, whole_number(0, kMaxWorkers),
+          "Warm processes that are kept ready."),
+      key("max_runs", &JobSettings::max_runs, whole_number(0, kLargestExact),
+          "A warm process is replaced after this many runs; 0 is never."),
+  }), check_job);
 }
 
 // Each row comes after those that it refers to.

@@ -8,13 +8,12 @@
 #include <string>
 #include <vector>
 
+#include "config/job_settings.h"
 #include "core/log.h"
 #include "net/options.h"
 #include "tidepool/pool_options.h"
 
 namespace tidepool::config {
-
-inline constexpr const char* kDefaultPool = "default";
 
 struct LogSettings {
   std::filesystem::path path = "logs/tidepool.log";
@@ -23,18 +22,6 @@ struct LogSettings {
   std::size_t max_files = 5;
 
   bool operator==(const LogSettings&) const = default;
-};
-
-struct JobSettings {
-  std::vector<std::string> command;  // The program is an absolute path, or a bare name for PATH.
-  std::string pool = kDefaultPool;
-  std::chrono::milliseconds timeout{60'000};
-  std::size_t max_output_bytes = 1 << 20;
-  std::size_t max_concurrent = 16;
-  std::filesystem::path cwd;  // The config's folder unless set.
-  std::map<std::string, std::string> env;
-
-  bool operator==(const JobSettings&) const = default;
 };
 
 // A validated config. Paths are absolute, pool and job names are in lower case, verbs are in upper

@@ -1,6 +1,7 @@
 tidepool_library(service)
 tidepool_use_libraries(tidepool_service)
 target_link_libraries(tidepool_service PUBLIC tidepool_config PRIVATE OpenSSL::SSL ${TIDEPOOL_SQLITE})
+include(jobs/runners/runners.cmake)
 
 add_executable(tidepool main.cpp)
 tidepool_own_code(tidepool)

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <chrono>
+#include <cstddef>
 #include <filesystem>
 #include <map>
 #include <memory>
@@ -16,13 +18,19 @@ struct ProcessOptions {
   std::filesystem::path program;  // Absolute.
   std::vector<std::string> arguments;
   std::filesystem::path cwd;               // Empty for this process's own.
-  std::map<std::string, std::string> env;  // Added to this process's own.
+  std::map<std::string, std::string> env;  // Added to what it inherits.
   bool low_priority = false;
+  std::size_t max_memory_bytes = 0;  // See exceeds_memory(). Zero is no limit.
+
+  // Its standard input is a channel: it stays open, and the program can write to it too. Such a
+  // tree also dies with this process on Linux, as every tree does on Windows.
+  bool channel = false;
 };
 
 struct ProcessOutput {
   std::string out;
   std::string err;
+  std::string said;  // On the channel.
 };
 
 struct ProcessExit {
@@ -32,27 +40,43 @@ struct ProcessExit {
   bool succeeded() const { return code == 0 && signal == 0; }
 };
 
-// A program and all that it starts: a job object on Windows, a process group elsewhere. It inherits
-// three pipes and no other handle. One thread owns it, but any may call kill().
+// A program and all that it starts: a job object on Windows, a session elsewhere. It inherits three
+// pipes and no other handle. One thread at a time owns it, but any may call kill().
 class Process {
  public:
-  // `input` must outlive this. Throws std::system_error if the program cannot be started.
+  // How long the program's children may go on writing after its exit, as a `tee` does.
+  static constexpr std::chrono::milliseconds kLastWords{500};
+
+  // `input` must outlive its writing. Throws std::system_error if the program cannot be started.
   Process(const ProcessOptions& options, std::string_view input);
 
   // Kills what is left of the tree, and waits for the program.
   ~Process();
 
   // Waits until a pipe is ready, the program exits or the deadline comes; then feeds it some input
-  // and appends a bounded amount of output. Once the program has exited, this kills the rest of the
-  // tree, appends all that remains in the pipes and returns how it ended. Do not call it after
-  // that.
+  // and appends a bounded amount of output. Once the program has exited, and its output is closed
+  // or kLastWords has passed, this kills the rest of the tree, appends all that remains in the
+  // pipes and returns how it ended. Do not call it after that.
   std::optional<ProcessExit> exchange(core::Instant deadline, ProcessOutput& output);
+
+  // Appends all that has been written so far, without waiting.
+  void drain(ProcessOutput& output);
+
+  // For a channel. `input` must outlive its writing, and the last one must have been read.
+  void send(std::string_view input);
+  void close_channel();
 
   // Does not wait.
   void kill() const;
 
   // Processor time of the tree so far. It can dip for a moment as one member collects another.
   double cpu_seconds() const;
+
+  // How many processes the tree has. Quick enough to ask after every request.
+  std::size_t members();
+
+  // Whether the tree holds more than max_memory_bytes, or Windows has refused it more.
+  bool exceeds_memory();
 
  private:
   struct Native;
@@ -63,7 +87,21 @@ class Process {
 // the absolute folders on PATH, never in the working folder.
 std::optional<std::filesystem::path> find_program(const std::filesystem::path& name);
 
-// The name that this system's PowerShell goes by.
-std::string_view powershell_name();
+// The same for a .cmd or .bat file, whose extension may be left out. Only Windows has any.
+std::optional<std::filesystem::path> find_batch_file(const std::filesystem::path& name);
+
+// What starting programs is like on this system.
+struct Conventions {
+  std::string_view powershell;  // The name that it goes by.
+  bool slash_begins_option;
+  bool has_code_pages;  // Programs take a pipe to be in a legacy encoding.
+  bool has_shebangs;    // A script can name its interpreter in a first line of "#!".
+};
+const Conventions& conventions();
+
+// Makes this process a fit parent, whatever started it. As a container's first process it splits in
+// two: the caller goes on in the child, while the parent passes on signals and collects orphans.
+// That needs it to have only one thread.
+void prepare_to_start_programs();
 
 }  // namespace tidepool::os

@@ -25,6 +25,13 @@ std::optional<std::filesystem::path> find_program(const std::filesystem::path& n
   return std::nullopt;
 }
 
-std::string_view powershell_name() { return "pwsh"; }
+std::optional<std::filesystem::path> find_batch_file(const std::filesystem::path& /*name*/) {
+  return std::nullopt;
+}
+
+const Conventions& conventions() {
+  static constexpr Conventions kLinux{.powershell = "pwsh", .has_shebangs = true};
+  return kLinux;
+}
 
 }  // namespace tidepool::os

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cstdlib>
 #include <sstream>
 
@@ -7,28 +8,47 @@
 namespace tidepool::os {
 namespace {
 
-// Only these two kinds: Windows would hand a batch file to cmd.exe, which has its own quoting.
-std::optional<std::filesystem::path> as_program(std::filesystem::path file) {
-  const std::string extension = core::to_lower(core::to_utf8(file.extension()));
-  if (extension != ".exe" && extension != ".com") file += L".exe";
-  std::error_code unreadable;
-  if (!file.has_root_directory() || !is_regular_file(file, unreadable)) return std::nullopt;
-  return file.make_preferred();
-}
+namespace fs = std::filesystem;
+using Extensions = std::initializer_list<std::string_view>;
 
-}  // namespace
-
-std::optional<std::filesystem::path> find_program(const std::filesystem::path& name) {
-  if (name.has_parent_path()) return as_program(name);
-  const wchar_t* path = _wgetenv(L"PATH");
-  std::wistringstream folders(path ? path : L"");
-  for (std::wstring folder; std::getline(folders, folder, L';');) {
-    std::erase(folder, L'"');
-    if (auto program = as_program(folder / name)) return program;
+// A name that has none of the extensions is tried with each.
+std::optional<fs::path> with_extension(const fs::path& name, Extensions extensions) {
+  const std::string own = core::to_lower(core::to_utf8(name.extension()));
+  const bool has_one = std::ranges::count(extensions, own) > 0;
+  for (const std::string_view extension : extensions) {
+    fs::path file = name;
+    if (!has_one) file += extension;
+    std::error_code unreadable;
+    if (file.has_root_directory() && is_regular_file(file, unreadable))
+      return file.make_preferred();
   }
   return std::nullopt;
 }
 
-std::string_view powershell_name() { return "powershell.exe"; }
+std::optional<fs::path> find(const fs::path& name, Extensions extensions) {
+  if (name.has_parent_path()) return with_extension(name, extensions);
+  const wchar_t* path = _wgetenv(L"PATH");
+  std::wistringstream folders(path ? path : L"");
+  for (std::wstring folder; std::getline(folders, folder, L';');) {
+    std::erase(folder, L'"');
+    if (auto file = with_extension(folder / name, extensions)) return file;
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+// Only these two kinds: Windows would hand a batch file to cmd.exe, which has its own quoting.
+std::optional<fs::path> find_program(const fs::path& name) { return find(name, {".exe", ".com"}); }
+
+std::optional<fs::path> find_batch_file(const fs::path& name) {
+  return find(name, {".cmd", ".bat"});
+}
+
+const Conventions& conventions() {
+  static constexpr Conventions kWindows{
+      .powershell = "powershell.exe", .slash_begins_option = true, .has_code_pages = true};
+  return kWindows;
+}
 
 }  // namespace tidepool::os

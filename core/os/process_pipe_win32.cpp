@@ -17,86 +17,90 @@ std::wstring new_pipe_name() {
 
 }  // namespace
 
-ChildPipe::ChildPipe(Direction direction) : event_(CreateEventW(nullptr, TRUE, FALSE, nullptr)) {
-  if (!event_) throw win32_error("cannot create an event");
-  operation_.hEvent = event_.get();
-
-  const bool outbound = direction == Direction::to_child;
+ChildPipe::ChildPipe(DWORD access) {
   const std::wstring name = new_pipe_name();
-  own_end_.reset(CreateNamedPipeW(name.c_str(),
-                                  (outbound ? PIPE_ACCESS_OUTBOUND : PIPE_ACCESS_INBOUND) |
-                                      FILE_FLAG_OVERLAPPED | FILE_FLAG_FIRST_PIPE_INSTANCE,
-                                  PIPE_REJECT_REMOTE_CLIENTS, 1, kPipeBytes, kPipeBytes, 0,
-                                  nullptr));
-  if (own_end_.get() == INVALID_HANDLE_VALUE) throw win32_error("cannot create a pipe");
+  own_end.reset(
+      CreateNamedPipeW(name.c_str(), access | FILE_FLAG_OVERLAPPED | FILE_FLAG_FIRST_PIPE_INSTANCE,
+                       PIPE_REJECT_REMOTE_CLIENTS, 1, kPipeBytes, kPipeBytes, 0, nullptr));
+  if (own_end.get() == INVALID_HANDLE_VALUE) throw win32_error("cannot create a pipe");
 
   // Some runtimes query or set the mode of their standard handles.
-  const DWORD access =
-      outbound ? GENERIC_READ | FILE_WRITE_ATTRIBUTES : GENERIC_WRITE | FILE_READ_ATTRIBUTES;
+  DWORD rights = FILE_READ_ATTRIBUTES | FILE_WRITE_ATTRIBUTES;
+  if ((access & PIPE_ACCESS_OUTBOUND) != 0) rights |= GENERIC_READ;
+  if ((access & PIPE_ACCESS_INBOUND) != 0) rights |= GENERIC_WRITE;
   SECURITY_ATTRIBUTES inheritable{sizeof inheritable, nullptr, TRUE};
-  child_end_.reset(CreateFileW(name.c_str(), access, 0, &inheritable, OPEN_EXISTING, 0, nullptr));
-  if (child_end_.get() == INVALID_HANDLE_VALUE) throw win32_error("cannot open a pipe");
+  child_end.reset(CreateFileW(name.c_str(), rights, 0, &inheritable, OPEN_EXISTING, 0, nullptr));
+  if (child_end.get() == INVALID_HANDLE_VALUE) throw win32_error("cannot open a pipe");
 }
 
-void ChildPipe::note_start(BOOL completed_at_once) {
+PipeOperation::PipeOperation(const ChildPipe& pipe)
+    : pipe_(pipe.own_end.get()), event_(CreateEventW(nullptr, TRUE, FALSE, nullptr)) {
+  if (!event_) throw win32_error("cannot create an event");
+  operation_.hEvent = event_.get();
+}
+
+// One that fails at once sets the event too, so that whoever waits sees the pipe close.
+void PipeOperation::note_start(BOOL completed_at_once) {
   in_flight_ = completed_at_once || GetLastError() == ERROR_IO_PENDING;
-  if (!in_flight_) ResetEvent(event());
+  if (in_flight_) return;
+  open_ = false;
+  SetEvent(event());
 }
 
-bool ChildPipe::has_ended() const { return WaitForSingleObject(event(), 0) == WAIT_OBJECT_0; }
+bool PipeOperation::has_ended() const { return WaitForSingleObject(event(), 0) == WAIT_OBJECT_0; }
 
-DWORD ChildPipe::finish() {
-  if (!in_flight_) return 0;
+DWORD PipeOperation::finish() {
   DWORD moved = 0;
-  const BOOL succeeded = GetOverlappedResult(own_end_.get(), &operation_, &moved, TRUE);
+  if (in_flight_ && !GetOverlappedResult(pipe_, &operation_, &moved, TRUE)) {
+    open_ = GetLastError() == ERROR_OPERATION_ABORTED;
+    moved = 0;
+  }
   in_flight_ = false;
   ResetEvent(event());
-  return succeeded ? moved : 0;
+  return moved;
 }
 
-DWORD ChildPipe::cancel() {
-  if (in_flight_) CancelIoEx(own_end_.get(), &operation_);
+DWORD PipeOperation::cancel() {
+  if (in_flight_) CancelIoEx(pipe_, &operation_);
   return finish();
 }
 
-void InputPipe::start(std::string_view input) {
-  child_end_.reset();
-  if (!input.empty()) {
-    const auto size = static_cast<DWORD>(input.size());
-    note_start(WriteFile(own_end_.get(), input.data(), size, nullptr, &operation_));
-  }
-  if (!in_flight_) own_end_.reset();
+void PipeOperation::close() {
+  if (!open_) return;
+  cancel();
+  open_ = false;
 }
 
-void InputPipe::advance() {
-  if (!has_ended()) return;
+void PipeWriter::start(std::string_view input) {
   finish();
-  own_end_.reset();
+  if (input.empty() || !open_) return;
+  note_start(
+      WriteFile(pipe_, input.data(), static_cast<DWORD>(input.size()), nullptr, &operation_));
 }
 
-void OutputPipe::start() {
-  child_end_.reset();
-  buffer_.resize(kPipeBytes);
-  read();
+bool PipeWriter::is_writing() {
+  if (has_ended()) finish();
+  return in_flight_;
 }
 
-// After the last writer has gone, this fails at once and leaves nothing in flight.
-void OutputPipe::read() {
-  note_start(ReadFile(own_end_.get(), buffer_.data(), kPipeBytes, nullptr, &operation_));
+HANDLE PipeReader::listen() {
+  if (open_ && !in_flight_) {
+    buffer_.resize(kPipeBytes);
+    note_start(ReadFile(pipe_, buffer_.data(), kPipeBytes, nullptr, &operation_));
+  }
+  return event();
 }
 
-void OutputPipe::advance(std::string& text) {
-  if (!has_ended()) return;
-  text.append(buffer_, 0, finish());
-  read();
+void PipeReader::advance(std::string& text) {
+  if (has_ended()) text.append(buffer_, 0, finish());
 }
 
-void OutputPipe::drain(std::string& text) {
+void PipeReader::drain(std::string& text) {
   text.append(buffer_, 0, cancel());
   DWORD held = 0;
-  if (!PeekNamedPipe(own_end_.get(), nullptr, 0, nullptr, &held, nullptr) || held == 0) return;
-  buffer_.resize(held);
-  note_start(ReadFile(own_end_.get(), buffer_.data(), held, nullptr, &operation_));
+  if (!open_ || !PeekNamedPipe(pipe_, nullptr, 0, nullptr, &held, nullptr) || held == 0) return;
+  if (buffer_.size() < held) buffer_.resize(held);
+  note_start(ReadFile(pipe_, buffer_.data(), held, nullptr, &operation_));
   text.append(buffer_, 0, finish());
 }
 

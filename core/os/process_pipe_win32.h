@@ -7,24 +7,32 @@
 
 namespace tidepool::os {
 
-// A pipe to or from a child, with one operation in flight on this side. It is a named pipe because
-// an anonymous one cannot be waited on.
-class ChildPipe {
+// A pipe to or from a child. It is a named one because an anonymous one cannot be waited on.
+struct ChildPipe {
+  // One of the PIPE_ACCESS_ values, as this side sees it.
+  explicit ChildPipe(DWORD access);
+
+  Handle own_end, child_end;
+};
+
+// One read or write at a time, on a pipe that outlives this. Windows cancels an operation when the
+// thread that started it ends.
+class PipeOperation {
  public:
-  ChildPipe(const ChildPipe&) = delete;
-  ChildPipe& operator=(const ChildPipe&) = delete;
+  explicit PipeOperation(const ChildPipe& pipe);
+  PipeOperation(const PipeOperation&) = delete;
+  PipeOperation& operator=(const PipeOperation&) = delete;
+  ~PipeOperation() { cancel(); }
 
-  HANDLE child_end() const { return child_end_.get(); }
-
-  // Set when the operation in flight has ended; never, once there are no more.
+  // Set when the operation in flight has ended; never while there is none.
   HANDLE event() const { return event_.get(); }
 
+  bool is_open() const { return open_; }
+
+  // Leaves the pipe alone from now on.
+  void close();
+
  protected:
-  enum class Direction { to_child, from_child };
-
-  explicit ChildPipe(Direction direction);
-  ~ChildPipe() { cancel(); }
-
   void note_start(BOOL completed_at_once);
   bool has_ended() const;
 
@@ -32,38 +40,35 @@ class ChildPipe {
   DWORD finish();
   DWORD cancel();
 
-  Handle own_end_, child_end_, event_;
+  HANDLE pipe_;
+  Handle event_;
   OVERLAPPED operation_{};
   bool in_flight_ = false;
+  bool open_ = true;    // Until the other end is seen to be closed.
   std::string buffer_;  // Here, so that it outlives the read that the destructor cancels.
 };
 
-class InputPipe : public ChildPipe {
+class PipeWriter : public PipeOperation {
  public:
-  InputPipe() : ChildPipe(Direction::to_child) {}
+  using PipeOperation::PipeOperation;
 
-  // Once the child has its end. `input` must outlive this.
+  // `input` must outlive its writing.
   void start(std::string_view input);
-
-  // Ends the child's input once all is written, or it has closed its end.
-  void advance();
+  bool is_writing();
 };
 
-class OutputPipe : public ChildPipe {
+class PipeReader : public PipeOperation {
  public:
-  OutputPipe() : ChildPipe(Direction::from_child) {}
+  using PipeOperation::PipeOperation;
 
-  // Once the child has its end.
-  void start();
+  // Starts a read unless one is in flight, and returns the event to wait on.
+  HANDLE listen();
 
-  // Appends what a finished read brought, and starts the next.
+  // Appends what a finished read brought.
   void advance(std::string& text);
 
-  // Appends all that was written so far, without waiting for writers to close their ends.
+  // Appends all that was written so far, and leaves no read in flight.
   void drain(std::string& text);
-
- private:
-  void read();
 };
 
 }  // namespace tidepool::os

@@ -5,6 +5,7 @@
 #include <spawn.h>
 #include <sys/ioctl.h>
 #include <sys/resource.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -17,7 +18,7 @@
 #include <system_error>
 #include <utility>
 
-#include "core/os/process_cpu_posix.h"
+#include "core/os/process_tree_posix.h"
 
 namespace tidepool::os {
 namespace {
@@ -26,44 +27,35 @@ std::system_error posix_error(const std::string& action, int code = errno) {
   return {code, std::generic_category(), action};
 }
 
-class Descriptor {
- public:
-  Descriptor() = default;
-  Descriptor(const Descriptor&) = delete;
-  Descriptor& operator=(const Descriptor&) = delete;
-  ~Descriptor() { reset(); }
-
-  int get() const { return number_; }
-  void reset(int number = -1) {
-    if (number_ >= 0) close(number_);
-    number_ = number;
-  }
-
- private:
-  int number_ = -1;  // Which poll() passes over.
-};
+// Out of the way of the numbers that programs and shell scripts pick for themselves.
+constexpr int kLifelineNumber = 199;
 
 struct Pipe {
-  Pipe() {
+  enum class Kind { one_way, two_way };
+
+  explicit Pipe(Kind kind = Kind::one_way) {
     std::array<int, 2> ends{};
-    if (pipe2(ends.data(), O_CLOEXEC) != 0) throw posix_error("cannot create a pipe");
+    const int result = kind == Kind::one_way
+                           ? pipe2(ends.data(), O_CLOEXEC)
+                           : socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data());
+    if (result != 0) throw posix_error("cannot create a pipe");
     reader.reset(ends[0]);
     writer.reset(ends[1]);
   }
 
-  // Takes what the pipe holds now, so it never waits. False if it held nothing.
-  bool append_to(std::string& text) const {
-    int held = 0;
-    if (ioctl(reader.get(), FIONREAD, &held) != 0 || held == 0) return false;
-    const std::size_t before = text.size();
-    text.resize(before + held);
-    const ssize_t count = read(reader.get(), &text[before], held);
-    text.resize(before + std::max<ssize_t>(count, 0));
-    return true;
-  }
-
   Descriptor reader, writer;
 };
+
+// Takes what the pipe holds now, so it never waits. False if it held nothing.
+bool take_from(const Descriptor& pipe, std::string& text) {
+  int held = 0;
+  if (!pipe.is_open() || ioctl(pipe.get(), FIONREAD, &held) != 0 || held == 0) return false;
+  const std::size_t before = text.size();
+  text.resize(before + held);
+  const ssize_t count = read(pipe.get(), &text[before], held);
+  text.resize(before + std::max<ssize_t>(count, 0));
+  return true;
+}
 
 // How the child is set up between its creation and the start of the program.
 class SpawnPlan {
@@ -79,24 +71,29 @@ class SpawnPlan {
     posix_spawnattr_destroy(&attributes_);
   }
 
-  void inherit_only(const std::array<int, 3>& standard) {
+  void inherit_only(const std::array<int, 3>& standard, std::optional<int> lifeline) {
     for (int i = 0; i < 3; ++i) check(posix_spawn_file_actions_adddup2(&actions_, standard[i], i));
-    check(posix_spawn_file_actions_addclosefrom_np(&actions_, 3));
+    if (lifeline) check(posix_spawn_file_actions_adddup2(&actions_, *lifeline, 3));
+    check(posix_spawn_file_actions_addclosefrom_np(&actions_, lifeline ? 4 : 3));
+    if (!lifeline) return;
+    check(posix_spawn_file_actions_adddup2(&actions_, 3, kLifelineNumber));
+    check(posix_spawn_file_actions_addclose(&actions_, 3));
   }
 
   void enter(const std::filesystem::path& folder) {
     check(posix_spawn_file_actions_addchdir_np(&actions_, folder.c_str()));
   }
 
-  // Ignored and blocked signals would otherwise pass to the program.
-  void own_group_and_default_signals() {
+  // Ignored and blocked signals would otherwise pass to the program, and so would a terminal, at
+  // which a password prompt would wait for ever.
+  void own_session_and_default_signals() {
     sigset_t signals;
     sigemptyset(&signals);
     check(posix_spawnattr_setsigmask(&attributes_, &signals));
     sigfillset(&signals);
     check(posix_spawnattr_setsigdefault(&attributes_, &signals));
     check(posix_spawnattr_setflags(
-        &attributes_, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF));
+        &attributes_, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF));
   }
 
   pid_t start(std::vector<std::string> command, std::vector<std::string> environment) const {
@@ -123,11 +120,32 @@ class SpawnPlan {
   posix_spawnattr_t attributes_{};
 };
 
-std::vector<std::string> environment_with(const std::map<std::string, std::string>& added) {
+// Variables that describe this process, and would be false of another.
+bool is_ours_alone(std::string_view name) {
+  constexpr std::array<std::string_view, 11> kNames = {"PWD",
+                                                       "OLDPWD",
+                                                       "_",
+                                                       "NOTIFY_SOCKET",
+                                                       "JOURNAL_STREAM",
+                                                       "WATCHDOG_PID",
+                                                       "WATCHDOG_USEC",
+                                                       "LISTEN_PID",
+                                                       "LISTEN_FDS",
+                                                       "LISTEN_FDNAMES",
+                                                       "SYSTEMD_EXEC_PID"};
+  return std::ranges::count(kNames, name) > 0 || name.starts_with("TIDEPOOL_PARAM_");
+}
+
+std::vector<std::string> environment_for(const ProcessOptions& options) {
+  std::map<std::string, std::string> added = options.env;
+  if (options.cwd.is_absolute()) {
+    added.try_emplace("PWD", (options.cwd / "").lexically_normal().parent_path());
+  }
   std::vector<std::string> result;
   for (char** entry = environ; *entry; ++entry) {
     const std::string_view text = *entry;
-    if (!added.contains(std::string(text.substr(0, text.find('='))))) result.emplace_back(text);
+    const std::string name(text.substr(0, text.find('=')));
+    if (!added.contains(name) && !is_ours_alone(name)) result.emplace_back(text);
   }
   for (const auto& [name, value] : added) result.emplace_back(name).append("=").append(value);
   return result;
@@ -137,23 +155,33 @@ std::vector<std::string> environment_with(const std::map<std::string, std::strin
 
 // The program is collected only here, so until then its id cannot pass to another process.
 struct Process::Native {
-  ~Native() {
-    if (pid == 0) return;
-    kill_tree();
-    while (waitpid(pid, nullptr, 0) < 0 && errno == EINTR) continue;
-    // As a container's first process, this one also inherits the orphans.
-    while (waitpid(-pid, nullptr, 0) > 0 || errno == EINTR) continue;
+  explicit Native(const ProcessOptions& options)
+      : channel(options.channel),
+        max_memory_bytes(options.max_memory_bytes),
+        in(channel ? Pipe::Kind::two_way : Pipe::Kind::one_way) {
+    if (channel) lifeline.emplace();
   }
 
-  void kill_tree() const {
-    ::kill(-pid, SIGKILL);
-    ::kill(pid, SIGKILL);  // It may have left its group.
+  ~Native() {
+    if (!tree) return;
+    tree->kill_all();
+    while (waitpid(pid, nullptr, 0) < 0 && errno == EINTR) continue;
+  }
+
+  // The kernel signals a pipe's owner when its last writer goes, however this process ends.
+  void tie_to_this_process() {
+    const int end = lifeline->reader.get();
+    if (fcntl(end, F_SETOWN, -pid) != 0 || fcntl(end, F_SETSIG, SIGKILL) != 0 ||
+        fcntl(end, F_SETFL, O_ASYNC) != 0) {
+      throw posix_error("cannot watch a process");
+    }
+    lifeline->reader.reset();
   }
 
   void feed() {
     const ssize_t count = write(in.writer.get(), input.data(), input.size());
     if (count > 0) input.remove_prefix(count);
-    if (input.empty()) in.writer.reset();
+    if (input.empty() && !channel) in.writer.reset();
   }
 
   ProcessExit how_it_ended() const {
@@ -165,62 +193,99 @@ struct Process::Native {
                                       : ProcessExit{0, info.si_status};
   }
 
+  const bool channel;
+  const std::size_t max_memory_bytes;
   std::string_view input;  // What is still to be written.
   Pipe in, out, err;       // in.reader stays open, so that a write never raises SIGPIPE.
+  std::optional<Pipe> lifeline;
   pid_t pid = 0;
-  Descriptor exited;
+  std::optional<ProcessTree> tree;
+  Descriptor exited;                          // Closed once that has been seen,
+  core::Instant ends = core::Instant::max();  // when this is set.
 };
 
 Process::Process(const ProcessOptions& options, std::string_view input)
-    : native_(std::make_unique<Native>()) {
+    : native_(std::make_unique<Native>(options)) {
   Native& self = *native_;
   SpawnPlan plan;
-  plan.inherit_only({self.in.reader.get(), self.out.writer.get(), self.err.writer.get()});
-  plan.own_group_and_default_signals();
+  plan.inherit_only({self.in.reader.get(), self.out.writer.get(), self.err.writer.get()},
+                    self.lifeline ? std::optional(self.lifeline->reader.get()) : std::nullopt);
+  plan.own_session_and_default_signals();
   if (!options.cwd.empty()) plan.enter(options.cwd);
   std::vector<std::string> command = options.arguments;
   command.insert(command.begin(), options.program.string());
-  self.pid = plan.start(std::move(command), environment_with(options.env));
+  self.pid = plan.start(std::move(command), environment_for(options));
+  self.tree.emplace(self.pid);
 
   self.out.writer.reset();
   self.err.writer.reset();
   self.exited.reset(static_cast<int>(syscall(SYS_pidfd_open, self.pid, 0)));
-  if (self.exited.get() < 0) throw posix_error("cannot watch a process");
+  if (!self.exited.is_open()) throw posix_error("cannot watch a process");
+  if (self.lifeline) self.tie_to_this_process();
   if (options.low_priority) setpriority(PRIO_PGRP, self.pid, 19);
 
   fcntl(self.in.writer.get(), F_SETFL, O_NONBLOCK);
-  self.input = input;
-  self.feed();
+  send(input);
 }
 
 Process::~Process() = default;
 
 std::optional<ProcessExit> Process::exchange(core::Instant deadline, ProcessOutput& output) {
   Native& self = *native_;
+  const auto wanted =
+      static_cast<short>((self.channel ? POLLIN : 0) | (self.input.empty() ? 0 : POLLOUT));
   std::array<pollfd, 4> watched = {{{self.exited.get(), POLLIN},
-                                    {self.in.writer.get(), POLLOUT},
+                                    {self.in.writer.get(), wanted},
                                     {self.out.reader.get(), POLLIN},
                                     {self.err.reader.get(), POLLIN}}};
-  const auto left = std::chrono::ceil<std::chrono::milliseconds>(deadline - core::Clock::now());
+  const auto left = std::chrono::ceil<std::chrono::milliseconds>(std::min(deadline, self.ends) -
+                                                                 core::Clock::now());
   const auto timeout = static_cast<int>(std::clamp<long long>(left.count(), 0, INT_MAX));
   if (poll(watched.data(), watched.size(), timeout) < 0 && errno != EINTR) {
     throw posix_error("cannot wait for a process");
   }
 
   if (watched[0].revents != 0) {
-    kill();
-    self.out.append_to(output.out);
-    self.err.append_to(output.err);
-    return self.how_it_ended();
+    self.exited.reset();
+    self.ends = core::Clock::now() + kLastWords;
   }
-  if (watched[1].revents != 0) self.feed();
-  if (watched[2].revents != 0 && !self.out.append_to(output.out)) self.out.reader.reset();
-  if (watched[3].revents != 0 && !self.err.append_to(output.err)) self.err.reader.reset();
-  return std::nullopt;
+  if ((watched[1].revents & POLLOUT) != 0) self.feed();
+  if ((watched[1].revents & POLLIN) != 0 && !take_from(self.in.writer, output.said))
+    close_channel();
+  if (watched[2].revents != 0 && !take_from(self.out.reader, output.out)) self.out.reader.reset();
+  if (watched[3].revents != 0 && !take_from(self.err.reader, output.err)) self.err.reader.reset();
+
+  if (self.exited.is_open()) return std::nullopt;
+  const bool more_may_come = self.out.reader.is_open() || self.err.reader.is_open();
+  if (more_may_come && core::Clock::now() < self.ends) return std::nullopt;
+  self.tree->kill_all();
+  drain(output);
+  return self.how_it_ended();
 }
 
-void Process::kill() const { native_->kill_tree(); }
+void Process::drain(ProcessOutput& output) {
+  take_from(native_->out.reader, output.out);
+  take_from(native_->err.reader, output.err);
+  if (native_->channel) take_from(native_->in.writer, output.said);
+}
+
+void Process::send(std::string_view input) {
+  native_->input = input;
+  native_->feed();
+}
+
+void Process::close_channel() { native_->in.writer.reset(); }
+
+// The owner's thread sees to those that have left the group.
+void Process::kill() const { ::kill(-native_->pid, SIGKILL); }
 
 double Process::cpu_seconds() const { return tree_cpu_seconds(native_->pid); }
+
+std::size_t Process::members() { return native_->tree->members().size(); }
+
+bool Process::exceeds_memory() {
+  const std::size_t limit = native_->max_memory_bytes;
+  return limit != 0 && native_->tree->holds_more_than(limit);
+}
 
 }  // namespace tidepool::os

@@ -1,6 +1,9 @@
 #include "core/os/process_text_win32.h"
 
+#include <span>
+
 #include "core/os/handle_win32.h"
+#include "core/text.h"
 
 namespace tidepool::os {
 namespace {
@@ -27,6 +30,21 @@ std::wstring quote(const std::wstring& argument) {
   return quoted.append(backslashes, L'\\') + L'"';
 }
 
+// cmd.exe knows no backslash escapes, and drops the outer quotes of a command that starts with one.
+std::wstring command_for_cmd(std::span<const std::string> words) {
+  std::wstring command;
+  for (const std::string& word : words) {
+    const bool has_own_quotes = word.find('"') != std::string::npos;
+    command += command.empty() ? L"" : L" ";
+    command += has_own_quotes || words.size() == 1 ? widen(word) : quote(widen(word));
+  }
+  return L'"' + command + L'"';
+}
+
+bool begins_command(std::string_view argument) {
+  return core::equal_ignoring_case(argument, "/c") || core::equal_ignoring_case(argument, "/k");
+}
+
 // The order that Windows keeps an environment in.
 struct NameOrder {
   bool operator()(const std::wstring& a, const std::wstring& b) const {
@@ -38,7 +56,13 @@ struct NameOrder {
 
 std::wstring command_line(const ProcessOptions& options) {
   std::wstring line = quote(std::filesystem::path(options.program).make_preferred());
-  for (const std::string& argument : options.arguments) line += L' ' + quote(widen(argument));
+  const bool is_cmd = core::equal_ignoring_case(core::to_utf8(options.program.stem()), "cmd");
+  for (std::span rest(options.arguments); !rest.empty(); rest = rest.subspan(1)) {
+    line += L' ' + quote(widen(rest.front()));
+    if (is_cmd && begins_command(rest.front())) {
+      return line + L' ' + command_for_cmd(rest.subspan(1));
+    }
+  }
   return line;
 }
 
@@ -50,8 +74,9 @@ std::wstring environment_block(const ProcessOptions& options) {
   std::map<std::wstring, std::wstring, NameOrder> entries;
   for (const wchar_t* next = own.get(); *next != L'\0';) {
     const std::wstring entry = next;
-    entries[entry.substr(0, entry.find(L'=', 1))] = entry;  // Some names start with '='.
     next += entry.size() + 1;
+    if (entry.starts_with(L"TIDEPOOL_PARAM_")) continue;    // True of this process alone.
+    entries[entry.substr(0, entry.find(L'=', 1))] = entry;  // Some names start with '='.
   }
   for (const auto& [name, value] : options.env) {
     entries[widen(name)] = widen(name) + L'=' + widen(value);

@@ -9,6 +9,8 @@
 #include "core/os/process_pipe_win32.h"
 #include "core/os/process_text_win32.h"
 #include "core/text.h"
+// After windows.h, which it needs.
+#include <psapi.h>
 
 namespace tidepool::os {
 namespace {
@@ -18,16 +20,53 @@ constexpr DWORD_PTR kJobListAttribute = 0x2000D;
 
 // Its members die with its last handle, so also if this process crashes. A member that crashes
 // exits at once, with no dialog to wait on.
-Handle create_job() {
+Handle create_job(std::size_t max_memory_bytes) {
   Handle job(CreateJobObjectW(nullptr, nullptr));
   JOBOBJECT_EXTENDED_LIMIT_INFORMATION limits{};
   limits.BasicLimitInformation.LimitFlags =
       JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE | JOB_OBJECT_LIMIT_DIE_ON_UNHANDLED_EXCEPTION;
+  if (max_memory_bytes != 0) limits.BasicLimitInformation.LimitFlags |= JOB_OBJECT_LIMIT_JOB_MEMORY;
+  limits.JobMemoryLimit = max_memory_bytes;
   if (!job || !SetInformationJobObject(job.get(), JobObjectExtendedLimitInformation, &limits,
                                        sizeof limits)) {
     throw win32_error("cannot create a job object");
   }
   return job;
+}
+
+// Where Windows says that it has refused the job memory.
+Handle create_port_for(HANDLE job) {
+  Handle port(CreateIoCompletionPort(INVALID_HANDLE_VALUE, nullptr, 0, 1));
+  JOBOBJECT_ASSOCIATE_COMPLETION_PORT link{nullptr, port.get()};
+  if (!port || !SetInformationJobObject(job, JobObjectAssociateCompletionPortInformation, &link,
+                                        sizeof link)) {
+    throw win32_error("cannot watch a job object");
+  }
+  return port;
+}
+
+JOBOBJECT_BASIC_ACCOUNTING_INFORMATION accounts_of(HANDLE job) {
+  JOBOBJECT_BASIC_ACCOUNTING_INFORMATION accounts{};
+  QueryInformationJobObject(job, JobObjectBasicAccountingInformation, &accounts, sizeof accounts,
+                            nullptr);
+  return accounts;
+}
+
+std::size_t resident_bytes(HANDLE job) {
+  struct {
+    DWORD assigned, listed;
+    std::array<ULONG_PTR, 256> ids;
+  } list{};
+  QueryInformationJobObject(job, JobObjectBasicProcessIdList, &list, sizeof list, nullptr);
+  std::size_t total = 0;
+  for (const ULONG_PTR id : std::span(list.ids.data(), list.listed)) {
+    const Handle member(
+        OpenProcess(PROCESS_QUERY_LIMITED_INFORMATION, FALSE, static_cast<DWORD>(id)));
+    PROCESS_MEMORY_COUNTERS memory{};
+    if (member) K32GetProcessMemoryInfo(member.get(), &memory, sizeof memory);
+    total += std::min(memory.WorkingSetSize, memory.PagefileUsage);  // Leaves out shared pages.
+  }
+  return total;
 }
 
 class AttributeList {
@@ -96,20 +135,43 @@ Handle start(const ProcessOptions& options, HANDLE job, std::array<HANDLE, 3> st
 }  // namespace
 
 struct Process::Native {
-  InputPipe in;
-  OutputPipe out, err;
-  Handle job = create_job();
-  Handle process;
+  explicit Native(const ProcessOptions& options)
+      : channel(options.channel),
+        max_memory_bytes(options.max_memory_bytes),
+        in(channel ? PIPE_ACCESS_DUPLEX : PIPE_ACCESS_OUTBOUND),
+        job(create_job(max_memory_bytes)),
+        port(max_memory_bytes != 0 ? create_port_for(job.get()) : nullptr) {}
+
+  void close_input() {
+    writer.close();
+    said.close();
+    in.own_end.reset();
+  }
+
+  // A program's input ends once all is written, or it has closed its end.
+  void advance_input() {
+    if (!writer.is_writing() && !channel) close_input();
+  }
+
+  const bool channel;
+  const std::size_t max_memory_bytes;
+  ChildPipe in, out_pipe{PIPE_ACCESS_INBOUND}, err_pipe{PIPE_ACCESS_INBOUND};
+  PipeWriter writer{in};
+  PipeReader said{in}, out{out_pipe}, err{err_pipe};
+  Handle job, port, process;
+  bool refused_memory = false;
+  core::Instant ends = core::Instant::max();  // Set once the program has exited.
 };
 
 Process::Process(const ProcessOptions& options, std::string_view input)
-    : native_(std::make_unique<Native>()) {
+    : native_(std::make_unique<Native>(options)) {
   Native& self = *native_;
-  self.process = start(options, self.job.get(),
-                       {self.in.child_end(), self.out.child_end(), self.err.child_end()});
-  self.in.start(input);
-  self.out.start();
-  self.err.start();
+  self.process = start(
+      options, self.job.get(),
+      {self.in.child_end.get(), self.out_pipe.child_end.get(), self.err_pipe.child_end.get()});
+  for (ChildPipe* pipe : {&self.in, &self.out_pipe, &self.err_pipe}) pipe->child_end.reset();
+  if (!self.channel) self.said.close();
+  send(input);
 }
 
 Process::~Process() {
@@ -119,37 +181,73 @@ Process::~Process() {
 
 std::optional<ProcessExit> Process::exchange(core::Instant deadline, ProcessOutput& output) {
   Native& self = *native_;
-  const std::array watched = {self.process.get(), self.in.event(), self.out.event(),
-                              self.err.event()};
-  const auto left = std::chrono::ceil<std::chrono::milliseconds>(deadline - core::Clock::now());
-  const DWORD first =
-      WaitForMultipleObjects(static_cast<DWORD>(watched.size()), watched.data(), FALSE,
-                             static_cast<DWORD>(std::clamp<long long>(left.count(), 0, INFINITE)));
-  if (first == WAIT_FAILED) throw win32_error("cannot wait for a process");
-
-  if (first == WAIT_OBJECT_0) {
-    DWORD code = 0;
-    if (!GetExitCodeProcess(self.process.get(), &code)) {
-      throw win32_error("cannot read the program's exit code");
-    }
-    kill();
-    self.out.drain(output.out);
-    self.err.drain(output.err);
-    return ProcessExit{code};
+  const std::array watched = {self.writer.event(), self.said.listen(), self.out.listen(),
+                              self.err.listen(), self.process.get()};
+  const bool had_exited = self.ends != core::Instant::max();
+  const auto left = std::chrono::ceil<std::chrono::milliseconds>(std::min(deadline, self.ends) -
+                                                                 core::Clock::now());
+  if (WaitForMultipleObjects(
+          static_cast<DWORD>(watched.size() - (had_exited ? 1 : 0)), watched.data(), FALSE,
+          static_cast<DWORD>(std::clamp<long long>(left.count(), 0, INFINITE))) == WAIT_FAILED) {
+    throw win32_error("cannot wait for a process");
   }
-  self.in.advance();
+
+  if (!had_exited && WaitForSingleObject(self.process.get(), 0) == WAIT_OBJECT_0) {
+    self.ends = core::Clock::now() + kLastWords;
+  }
+  self.advance_input();
+  self.said.advance(output.said);
   self.out.advance(output.out);
   self.err.advance(output.err);
-  return std::nullopt;
+
+  if (self.ends == core::Instant::max()) return std::nullopt;
+  const bool more_may_come = self.out.is_open() || self.err.is_open();
+  if (more_may_come && core::Clock::now() < self.ends) return std::nullopt;
+  DWORD code = 0;
+  if (!GetExitCodeProcess(self.process.get(), &code)) {
+    throw win32_error("cannot read the program's exit code");
+  }
+  kill();
+  drain(output);
+  return ProcessExit{code};
 }
+
+void Process::drain(ProcessOutput& output) {
+  native_->out.drain(output.out);
+  native_->err.drain(output.err);
+  native_->said.drain(output.said);
+}
+
+void Process::send(std::string_view input) {
+  native_->writer.start(input);
+  native_->advance_input();
+}
+
+void Process::close_channel() { native_->close_input(); }
 
 void Process::kill() const { TerminateJobObject(native_->job.get(), ERROR_PROCESS_ABORTED); }
 
 double Process::cpu_seconds() const {
-  JOBOBJECT_BASIC_ACCOUNTING_INFORMATION used{};
-  QueryInformationJobObject(native_->job.get(), JobObjectBasicAccountingInformation, &used,
-                            sizeof used, nullptr);
+  const auto used = accounts_of(native_->job.get());
   return static_cast<double>(used.TotalUserTime.QuadPart + used.TotalKernelTime.QuadPart) / 1e7;
 }
+
+std::size_t Process::members() { return accounts_of(native_->job.get()).ActiveProcesses; }
+
+// Windows does not promise to deliver its message, and Wine does not enforce the limit.
+bool Process::exceeds_memory() {
+  Native& self = *native_;
+  if (!self.port) return false;
+  DWORD message = 0;
+  ULONG_PTR key = 0;
+  OVERLAPPED* subject = nullptr;
+  while (GetQueuedCompletionStatus(self.port.get(), &message, &key, &subject, 0)) {
+    if (message == JOB_OBJECT_MSG_JOB_MEMORY_LIMIT) self.refused_memory = true;
+  }
+  return self.refused_memory || resident_bytes(self.job.get()) > self.max_memory_bytes;
+}
+
+// A program gets a console, standard handles and a job object of its own, and leaves no zombie.
+void prepare_to_start_programs() {}
 
 }  // namespace tidepool::os

@@ -9,7 +9,7 @@
 #include "core/text.h"
 #include "service/client/commands.h"
 #include "service/host/host.h"
-#include "service/jobs/jobs.h"
+#include "service/jobs/job_problems.h"
 
 namespace tidepool::service {
 namespace {

@@ -12,4 +12,6 @@ void use_binary_stdio() {
   _setmode(_fileno(stdout), _O_BINARY);
 }
 
+bool input_is_redirected() { return _fileno(stdin) >= 0 && _isatty(_fileno(stdin)) == 0; }
+
 }  // namespace tidepool::service

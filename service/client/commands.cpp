@@ -13,6 +13,8 @@
 #include "core/os/cpu.h"
 #include "core/text.h"
 #include "service/client/bench_report.h"
+#include "service/client/binary_stdio.h"
+#include "service/client/call.h"
 #include "service/client/request.h"
 #include "service/client/send.h"
 #include "service/client/size.h"
@@ -61,6 +63,12 @@ struct SendArguments : ServerArguments {
         ->check(between(1, kDayMs));
   }
 
+  SendOptions options_for(const std::vector<std::string>& words) const {
+    SendOptions options{ServerAddress::parse(to), read_token(token_file), words, file};
+    if (timeout_ms) options.timeout = core::from_seconds(*timeout_ms / 1000);
+    return options;
+  }
+
   // Reads the options that stand among the words, each of which has a value, and returns the rest.
   std::vector<std::string> take_options_from(const std::vector<std::string>& arguments) {
     CLI::App parser;
@@ -102,10 +110,26 @@ void add_send(CLI::App& app) {
 
   command->callback([given, command] {
     const std::vector<std::string> words = given->take_options_from(command->remaining());
-    SendOptions options{ServerAddress::parse(given->to), read_token(given->token_file), words,
-                        given->file};
-    if (given->timeout_ms) options.timeout = core::from_seconds(*given->timeout_ms / 1000);
-    send_and_print(options);
+    send_and_print(given->options_for(words));
+  });
+}
+
+void add_call(CLI::App& app) {
+  struct Arguments : SendArguments {
+    std::string job;
+    std::vector<std::string> params;
+  };
+  const auto given = std::make_shared<Arguments>();
+  CLI::App* command = app.add_subcommand("call", "Run a job and print its output");
+  command->footer(
+      "The job's input is --file, or else standard input if that is a pipe or a file.\n"
+      "Example: call report top=5 \"title=First quarter\" --file sales.csv");
+  command->add_option("JOB", given->job, "The job; \"send HELP JOB\" describes it")->required();
+  command->add_option("PARAMS", given->params, "NAME=VALUE for each param, or NAME for a flag");
+  given->add_to(*command);
+  command->callback([given] {
+    if (!given->file && input_is_redirected()) given->file = "-";
+    send_and_print(given->options_for({"RUN", job_with_params(given->job, given->params)}));
   });
 }
 
@@ -196,6 +220,7 @@ void add_size(CLI::App& app) {
 
 void add_client_commands(CLI::App& app) {
   add_send(app);
+  add_call(app);
   add_bench(app);
   add_size(app);
 }

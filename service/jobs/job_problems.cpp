@@ -1,49 +1,57 @@
-#include <algorithm>
-#include <optional>
+#include "service/jobs/job_problems.h"
 
+#include <algorithm>
+#include <array>
+#include <fstream>
+#include <iomanip>
+#include <sstream>
+
+#include "config/job_command.h"
+#include "config/job_interpreter.h"
 #include "core/format.h"
 #include "core/os/process.h"
 #include "core/text.h"
-#include "service/jobs/jobs.h"
 
 namespace tidepool::service {
 namespace {
 
 namespace fs = std::filesystem;
-
-std::string extension_of(const std::string& file) {
-  return core::to_lower(core::to_utf8(core::path_from_utf8(file).extension()));
-}
+using config::extension_of;
 
 // The job's command behind an interpreter, as it would be written in the config.
-std::string command_through(std::vector<std::string> words, const config::JobSettings& job) {
-  const fs::path script = job.cwd / core::path_from_utf8(job.command.front());
-  words.push_back(core::to_utf8(fs::path(script).make_preferred()));
-  words.insert(words.end(), job.command.begin() + 1, job.command.end());
-  std::string list;
-  for (const std::string& word : words) {
-    list += fmt::format("{}{:?}", list.empty() ? "" : ", ", word);
+std::string command_through(std::vector<std::string> words, fs::path script,
+                            const config::JobSettings& job) {
+  words.push_back(core::to_utf8(script.make_preferred()));
+  std::ostringstream list;
+  for (const std::string& word : words)
+    list << (&word == &words[0] ? "" : ", ") << std::quoted(word);
+  for (std::size_t i = 1; i < job.command.size(); ++i) {
+    const bool opens = std::ranges::count(job.groups, i, &config::JobSettings::Group::begin) > 0;
+    const bool closes = std::ranges::count(job.groups, i + 1, &config::JobSettings::Group::end) > 0;
+    list << (opens ? ", [" : ", ") << std::quoted(job.command[i]) << (closes ? "]" : "");
   }
-  return "\"command\": [" + list + "]";
+  return "\"command\": [" + list.str() + "]";
 }
 
 std::string why_not_a_program(const config::JobSettings& job) {
   const std::string& name = job.command.front();
+  const fs::path file = core::path_from_utf8(name);
   const std::string extension = extension_of(name);
   if (extension == ".ps1") {
     return name + " is a PowerShell script, not a program; use " +
-           command_through({std::string(os::powershell_name()), "-NoProfile", "-NonInteractive",
-                            "-ExecutionPolicy", "Bypass", "-File"},
+           command_through({std::string(os::conventions().powershell), "-NoProfile",
+                            "-NonInteractive", "-ExecutionPolicy", "Bypass", "-File"},
+                           job.cwd / file, job);
+  }
+  std::error_code unreadable;
+  const bool is_here = fs::is_regular_file(job.cwd / file, unreadable);
+  const auto batch_file = os::find_batch_file(file);
+  if (batch_file || (is_here && (extension == ".bat" || extension == ".cmd"))) {
+    return name + " is a batch file, not a program; use " +
+           command_through({"cmd.exe", "/d", "/c", "call"}, batch_file.value_or(job.cwd / file),
                            job);
   }
-  if (extension == ".bat" || extension == ".cmd") {
-    return name + " is a batch file, not a program; use " +
-           command_through({"cmd.exe", "/d", "/c", "call"}, job);
-  }
-
-  const fs::path file = core::path_from_utf8(name);
-  std::error_code unreadable;
-  if (fs::is_regular_file(job.cwd / file, unreadable)) {
+  if (is_here) {
     if (!file.has_parent_path()) return name + " is not on PATH; give the program's full path";
     return name + " is not executable; make it so, or put its interpreter first in the command";
   }
@@ -54,27 +62,80 @@ std::string why_not_a_program(const config::JobSettings& job) {
          fix;
 }
 
-std::optional<std::string> missing_powershell_script(const config::JobSettings& job) {
-  const auto option = std::ranges::adjacent_find(job.command, [](const auto& a, const auto& b) {
-    return core::equal_ignoring_case(a, "-File") && extension_of(b) == ".ps1";
-  });
-  if (option == job.command.end()) return std::nullopt;
-  const fs::path script = job.cwd / core::path_from_utf8(option[1]);
-  std::error_code unreadable;
-  if (fs::is_regular_file(script, unreadable)) return std::nullopt;
-  return "the script " + core::to_utf8(script) + " was not found; correct its path";
+std::string first_line_of(const fs::path& file) {
+  std::array<char, 256> start{};
+  std::ifstream stream(file, std::ios::binary);
+  stream.read(start.data(), start.size());
+  const std::string_view text(start.data(), static_cast<std::size_t>(stream.gcount()));
+  return std::string(text.substr(0, text.find('\n')));
 }
 
+// The system says "no such file" or "format error" of the script itself for each of these.
+std::optional<std::string> fault_in_first_line(const fs::path& program,
+                                               const config::JobSettings& job) {
+  if (!os::conventions().has_shebangs) return std::nullopt;
+  const std::string line = first_line_of(program), name = core::to_utf8(program);
+  const bool is_text = std::ranges::none_of(line, [](char c) { return c == '\0' || c == '\x7F'; });
+  if (line.starts_with("\xEF\xBB\xBF#!"))
+    return name + " begins with a byte order mark; save it without";
+  if (!line.starts_with("#!")) {
+    if (line.empty() || !is_text) return std::nullopt;
+    return name + " has no #! line; add one, or put its interpreter first in the command";
+  }
+  if (line.ends_with('\r')) return name + " has Windows line ends; save it with LF alone";
+  const std::vector<std::string> words = interpreter_named_in(program);
+  if (words.empty()) return name + " names no interpreter after #!";
+  const bool through_env =
+      words.size() == 2 && words[0].ends_with("/env") && !job.env.contains("PATH");
+  const fs::path interpreter = through_env ? fs::path(words[1]) : job.cwd / words[0];
+  if (os::find_program(interpreter)) return std::nullopt;
+  return fmt::format("{} asks for {}, which was not found; install it, or correct the #! line",
+                     name, core::to_utf8(interpreter));
+}
+
+// Only where the word surely is a path from the job's folder, and not a module or a remote file.
+std::optional<std::size_t> script_word(const config::JobSettings& job) {
+  if (job.warm && job.warm != config::Warm::custom) return config::fixed_words(job) - 1;
+  constexpr std::array<std::string_view, 12> kExtensions = {
+      ".py", ".pyw", ".ps1", ".sh", ".js", ".mjs", ".cjs", ".pl", ".rb", ".php", ".r", ".lua"};
+  const config::Interpretation reading = config::interpret(job.command);
+  if (reading.interpreter == 0 && reading.script &&
+      std::ranges::count(kExtensions, extension_of(job.command[*reading.script])) > 0) {
+    return reading.script;
+  }
+  for (std::size_t i = 2; i < job.command.size(); ++i) {
+    if (core::equal_ignoring_case(job.command[i - 1], "-File") &&
+        extension_of(job.command[i]) == ".ps1") {
+      return i;
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<std::string> missing_script(const config::JobSettings& job) {
+  const auto index = script_word(job);
+  if (!index || has_placeholder(job.command[*index], job.params)) return std::nullopt;
+  const fs::path script = job.cwd / core::path_from_utf8(job.command[*index]);
+  std::error_code unreadable;
+  if (fs::status(script, unreadable).type() == fs::file_type::not_found) {
+    return "the script " + core::to_utf8(script) + " was not found; correct its path";
+  }
+  if (std::ifstream(script)) return std::nullopt;
+  return "the script " + core::to_utf8(script) + " cannot be read; grant this account access to it";
+}
+
+}  // namespace
+
 std::optional<std::string> problem_of(const config::JobSettings& job) {
-  if (!os::find_program(core::path_from_utf8(job.command.front()))) return why_not_a_program(job);
+  const auto program = os::find_program(core::path_from_utf8(job.command.front()));
+  if (!program) return why_not_a_program(job);
   std::error_code unreadable;
   if (!job.cwd.empty() && !fs::is_directory(job.cwd, unreadable)) {
     return "the folder " + core::to_utf8(job.cwd) + " was not found; create it, or correct \"cwd\"";
   }
-  return missing_powershell_script(job);
+  if (auto fault = fault_in_first_line(*program, job)) return fault;
+  return missing_script(job);
 }
-
-}  // namespace
 
 std::vector<std::string> job_problems(const config::Settings& settings) {
   std::vector<std::string> problems;
@@ -84,6 +145,14 @@ std::vector<std::string> job_problems(const config::Settings& settings) {
     }
   }
   return problems;
+}
+
+std::vector<std::string> interpreter_named_in(const fs::path& script) {
+  const std::string line = os::conventions().has_shebangs ? first_line_of(script) : "";
+  std::vector<std::string> words;
+  std::istringstream rest(line.starts_with("#!") ? line.substr(2) : "");
+  for (std::string word; rest >> word;) words.push_back(word);
+  return words;
 }
 
 }  // namespace tidepool::service

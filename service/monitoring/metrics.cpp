@@ -124,14 +124,37 @@ void write_pool_counters(Exposition& out, const Pools& pools) {
   for (const auto& pool : pools) out.sample(label("pool", pool.name), pool.cpu_seconds);
 }
 
-void write_histogram(Exposition& out, const PoolStats& pool, const core::Histogram& histogram) {
+void write_histogram(Exposition& out, const std::string& owner, const core::Histogram& histogram) {
   for (const double bound : kBucketSeconds) {
-    out.sample(pool_labels(pool, "le", fmt::format("{:g}", bound)), histogram.count_up_to(bound),
+    out.sample(owner + ',' + label("le", fmt::format("{:g}", bound)), histogram.count_up_to(bound),
                "_bucket");
   }
-  out.sample(pool_labels(pool, "le", "+Inf"), histogram.count(), "_bucket");
-  out.sample(label("pool", pool.name), histogram.sum_seconds(), "_sum");
-  out.sample(label("pool", pool.name), histogram.count(), "_count");
+  out.sample(owner + ',' + label("le", "+Inf"), histogram.count(), "_bucket");
+  out.sample(owner, histogram.sum_seconds(), "_sum");
+  out.sample(owner, histogram.count(), "_count");
+}
+
+// The label is not "job", which Prometheus sets itself.
+void write_jobs(Exposition& out, const std::vector<JobStats>& jobs) {
+  const auto of = [](const JobStats& job) { return label("name", job.name); };
+  const auto each = [&](auto name, auto type, auto help, auto value_of) {
+    out.family(name, type, help);
+    for (const JobStats& job : jobs) out.sample(of(job), std::invoke(value_of, job));
+  };
+  out.family("job_runs_total", "counter", "Runs by how they ended.");
+  for (const JobStats& job : jobs) {
+    for (std::size_t i = 0; i < job.outcomes.size(); ++i) {
+      out.sample(of(job) + ',' + label("outcome", kJobOutcomeNames[i]), job.outcomes[i]);
+    }
+  }
+  each("job_running", "gauge", "Runs under way.", &JobStats::running);
+  each("job_processes", "gauge", "Process trees, running or warm.", &JobStats::processes);
+  each("job_processes_started_total", "counter", "Process trees started.",
+       &JobStats::processes_started);
+  each("job_start_failing", "gauge", "1 while the last warm process could not start.",
+       [](const JobStats& job) { return !job.start_error.empty(); });
+  out.family("job_run_seconds", "histogram", "Time of a run, with any start of a process.");
+  for (const JobStats& job : jobs) write_histogram(out, of(job), job.run);
 }
 
 }  // namespace
@@ -144,9 +167,10 @@ std::string render_metrics(const ServiceStatus& status, const net::ServerStats& 
   write_pool_levels(out, status.pools);
   write_pool_counters(out, status.pools);
   out.family("pool_wait_seconds", "histogram", "Time in the queue of the requests that ran.");
-  for (const auto& pool : status.pools) write_histogram(out, pool, pool.wait);
+  for (const auto& pool : status.pools) write_histogram(out, label("pool", pool.name), pool.wait);
   out.family("pool_run_seconds", "histogram", "Time on a worker.");
-  for (const auto& pool : status.pools) write_histogram(out, pool, pool.run);
+  for (const auto& pool : status.pools) write_histogram(out, label("pool", pool.name), pool.run);
+  if (!status.jobs.empty()) write_jobs(out, status.jobs);
   return out.text();
 }
 

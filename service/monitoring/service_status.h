@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/stats/pool_stats.h"
+#include "service/jobs/job_stats.h"
 
 namespace tidepool::service {
 
@@ -16,6 +17,7 @@ struct ServiceStatus {
   std::uint64_t dropped_log_lines = 0;
   std::uint64_t failed_reloads = 0;
   std::string reload_error;  // Why the saved config is not in force; empty when it is.
+  std::vector<JobStats> jobs;
 };
 
 }  // namespace tidepool::service

@@ -41,17 +41,33 @@ Json pool_json(const core::PoolStats& pool) {
           {"cpu_share", rounded(cpu_share(pool))}};
 }
 
+Json job_json(const JobStats& job) {
+  Json json = Json::object();
+  for (std::size_t i = 0; i < job.outcomes.size(); ++i) {
+    json[std::string(kJobOutcomeNames[i])] = job.outcomes[i];
+  }
+  json.update({{"running", job.running},
+               {"run_ms", percentiles(job.run)},
+               {"mean_run_ms", milliseconds(job.run.mean_seconds())},
+               {"processes", job.processes},
+               {"processes_started", job.processes_started},
+               {"start_error", job.start_error.empty() ? Json() : Json(job.start_error)}});
+  return json;
+}
+
 Json server_json(const ServiceStatus& status, const net::ServerStats& server, core::Instant now) {
   Json pools = Json::object();
   for (const auto& pool : status.pools) pools[pool.name] = pool_json(pool);
-  return {{"name", status.name},
-          {"version", TIDEPOOL_VERSION},
-          {"state", std::string(name_of(server.state))},
-          {"uptime_s", seconds_since(status.started, now)},
-          {"connections", server.connections},
-          {"buffered_bytes", server.buffered_bytes},
-          {"reload_error", status.reload_error.empty() ? Json() : Json(status.reload_error)},
-          {"pools", std::move(pools)}};
+  Json json = {{"name", status.name},
+               {"version", TIDEPOOL_VERSION},
+               {"state", std::string(name_of(server.state))},
+               {"uptime_s", seconds_since(status.started, now)},
+               {"connections", server.connections},
+               {"buffered_bytes", server.buffered_bytes},
+               {"reload_error", status.reload_error.empty() ? Json() : Json(status.reload_error)},
+               {"pools", std::move(pools)}};
+  for (const JobStats& job : status.jobs) json["jobs"][job.name] = job_json(job);
+  return json;
 }
 
 // An array for each quantity, which is a third of the size of an object for each second.

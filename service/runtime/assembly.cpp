@@ -1,13 +1,12 @@
 #include "service/runtime/assembly.h"
 
-#include "service/jobs/jobs.h"
-
 namespace tidepool::service {
 
 Assembly::~Assembly() { server_.close(); }
 
 std::vector<net::Listening> Assembly::apply(const config::Settings& settings) {
   const Pools old_pools = pools_in_force();
+  Jobs::ByName jobs = jobs_.prepare(settings);
   Pools pools;
   std::vector<net::Listening> listening;
   try {
@@ -15,13 +14,14 @@ std::vector<net::Listening> Assembly::apply(const config::Settings& settings) {
       pools.emplace(name, old_pools.contains(name) ? old_pools.at(name)
                                                    : supervisor_.add_pool(name, options));
     }
-    listening = server_.configure(wire(settings, pools));
+    listening = server_.configure(wire(settings, pools, jobs));
   } catch (...) {
     retire_all_but(old_pools, pools);
     throw;
   }
   for (const auto& [name, pool] : pools) pool->configure(settings.pools.at(name));
   for (const auto& [name, job] : settings.jobs) gate_of(name)->set_limit(job.max_concurrent);
+  jobs_.adopt(std::move(jobs));
   retire_all_but(pools, old_pools);
   const os::Lock lock(mutex_);
   pools_ = std::move(pools);
@@ -39,7 +39,8 @@ const std::shared_ptr<core::Gate>& Assembly::gate_of(const std::string& job) {
   return gate;
 }
 
-net::ServerSettings Assembly::wire(const config::Settings& settings, const Pools& pools) {
+net::ServerSettings Assembly::wire(const config::Settings& settings, const Pools& pools,
+                                   const Jobs::ByName& jobs) {
   const auto pool_for = [&](const std::string& verb) {
     const auto route = settings.routes.find(verb);
     return pools.at(route == settings.routes.end() ? config::kDefaultPool : route->second);
@@ -58,7 +59,11 @@ net::ServerSettings Assembly::wire(const config::Settings& settings, const Pools
   for (const auto& [name, job] : settings.jobs) {
     const std::shared_ptr<core::Gate>& gate = gate_of(name);
     if (gate.use_count() == 1) gate->set_limit(job.max_concurrent);  // Before its first request.
-    run.jobs.push_back({name, {job_handler(name, job), pools.at(job.pool), gate}, name});
+    const std::shared_ptr<Job>& one = jobs.at(name);
+    run.jobs.push_back({name,
+                        {std::bind_front(&Job::run, one), pools.at(job.pool), gate},
+                        one->help(),
+                        std::bind_front(&Job::problem_with, one)});
   }
   return wired;
 }

@@ -9,6 +9,7 @@
 #include "core/os/mutex.h"
 #include "core/pool/supervisor.h"
 #include "net/server/server.h"
+#include "service/jobs/jobs.h"
 #include "service/program.h"
 
 namespace tidepool::service {
@@ -35,18 +36,21 @@ class Assembly {
 
   // Any thread.
   std::vector<core::PoolStats> pool_stats() const;
+  std::vector<JobStats> job_stats() const { return jobs_.stats(); }
 
  private:
   using Pools = std::map<std::string, std::shared_ptr<core::WorkerPool>>;
 
   Pools pools_in_force() const;
   const std::shared_ptr<core::Gate>& gate_of(const std::string& job);
-  net::ServerSettings wire(const config::Settings& settings, const Pools& pools);
+  net::ServerSettings wire(const config::Settings& settings, const Pools& pools,
+                           const Jobs::ByName& jobs);
   void retire_all_but(const Pools& kept, const Pools& pools);
 
   const Program& program_;
   // By job, so that its cap holds across reloads.
   std::map<std::string, std::shared_ptr<core::Gate>> gates_;
+  Jobs jobs_;
   net::Server server_;
   core::Supervisor supervisor_;
 

@@ -5,7 +5,7 @@
 
 #include "config/config.h"
 #include "core/os/memory_reserve.h"
-#include "service/jobs/jobs.h"
+#include "service/jobs/job_problems.h"
 #include "service/logging/log_file.h"
 #include "service/monitoring/monitor.h"
 #include "service/runtime/assembly.h"
@@ -204,8 +204,8 @@ class Runtime {
   // On any I/O thread.
   ServiceStatus status() const {
     const os::Lock lock(mutex_);
-    return {options_.name,   started_,     assembly_->pool_stats(), log_file_->dropped_lines(),
-            failed_reloads_, reload_error_};
+    return {options_.name,   started_,      assembly_->pool_stats(), log_file_->dropped_lines(),
+            failed_reloads_, reload_error_, assembly_->job_stats()};
   }
 
   const Program& program_;

@@ -62,6 +62,7 @@ void check_range(const Pointer& setting, const Json& rule) {
 void check_keywords(const Pointer& setting, const Json& rule) {
   std::string choices;
   for (const Json& word : rule.at("enum")) {
+    if (word.is_null()) continue;
     choices += (choices.empty() ? "choices are " : ", ") + word.get<std::string>();
   }
   EXPECT_THAT(refusal(config_with(setting, "?")), EndsWith(choices));

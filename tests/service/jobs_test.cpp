@@ -5,8 +5,9 @@
 
 #include <future>
 
+#include "core/log.h"
+#include "service/jobs/job_problems.h"
 #include "tests/child/running.h"
-#include "tidepool/pool.h"
 
 namespace tidepool::service {
 namespace {
@@ -29,7 +30,8 @@ config::JobSettings child_job(std::vector<std::string> arguments) {
 Reply run(const config::JobSettings& job, std::string_view input = {}, bool as_data = false,
           const std::stop_token& stop = {}) {
   const AppSettings app;
-  return job_handler("report", job)({input, "127.0.0.1:5", stop, app, as_data});
+  return Job(job, false, std::make_shared<JobRecord>("report"), [] {})
+      .run({input, "127.0.0.1:5", stop, app, as_data});
 }
 
 TEST(Job, AddsALineFeedOnlyToALineOfInput) {
@@ -91,8 +93,12 @@ TEST(Job, AStopKillsTheTree) {
 }
 
 TEST(Job, FollowsItsPoolsPriority) {
-  Pool pool({.priority = Priority::low});
-  EXPECT_EQ(pool.submit([] { return run(child_job({"priority"})).text; }).get(), "low");
+  config::Settings settings;
+  settings.pools[config::kDefaultPool].priority = Priority::low;
+  settings.jobs["report"] = child_job({"priority"});
+  Jobs jobs;
+  const Reply reply = jobs.prepare(settings).at("report")->run({"", "", {}, settings.app});
+  EXPECT_EQ(reply.text, "low");
 }
 
 TEST(Job, FailsWhenItsProgramIsMissing) {

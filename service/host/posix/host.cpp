@@ -5,6 +5,7 @@
 #include <iostream>
 
 #include "core/format.h"
+#include "core/os/process.h"
 #include "core/text.h"
 #include "service/host/banner.h"
 #include "service/host/host.h"
@@ -70,6 +71,7 @@ std::string executable_name() { return std::filesystem::path(program_invocation_
 void explain_bare_launch(const std::string& help) { std::cout << help << std::flush; }
 
 void run_in_console(const Program& program, const std::optional<std::filesystem::path>& config) {
+  os::prepare_to_start_programs();
   catch_signals({SIGINT, SIGTERM, SIGHUP});
   ServeOptions options{.name = program.name, .console = true};
   if (config) options.config = std::filesystem::absolute(*config);

@@ -1,0 +1,116 @@
+#include "config/job_command.h"
+
+#include <algorithm>
+
+#include "config/job_interpreter.h"
+#include "core/format.h"
+
+namespace tidepool::config {
+namespace {
+
+using Language = Interpretation::Language;
+
+// The index of the first word that can differ from run to run.
+std::size_t first_varying(const JobSettings& job) {
+  const auto word = std::ranges::find_if(
+      job.command, [&](const std::string& one) { return has_placeholder(one, job.params); });
+  const auto index = static_cast<std::size_t>(word - job.command.begin());
+  for (const JobSettings::Group& group : job.groups) {
+    if (group.begin <= index && index < group.end) return group.begin;
+  }
+  return index;
+}
+
+bool is_grouped(const JobSettings& job, std::size_t index) {
+  return std::ranges::any_of(job.groups, [&](const JobSettings::Group& group) {
+    return group.begin <= index && index < group.end && group.end - group.begin > 1;
+  });
+}
+
+// A name has nothing that cmd.exe acts on, and gets quotes if it has a space.
+bool is_safe_for_cmd(const JobSettings& job, std::size_t index, const Param& param) {
+  const std::string& word = job.command[index];
+  const std::string& before = job.command[index - 1];
+  const bool names_the_command =
+      (before.size() == 2 && before.find_first_of("cCkK") == 1 && before.front() == '/') ||
+      before == "call" || before.find_first_of("&|") != before.npos;
+  return param.type == Param::Type::name && !names_the_command &&
+         word.find_first_of(" \t\"&|%!") == word.npos;
+}
+
+std::optional<std::string> text_in_code(const JobSettings& job) {
+  const Interpretation reading = interpret(job.command);
+  for (const std::size_t index : reading.code) {
+    for (const Piece& piece : pieces_of(job.command[index], job.params)) {
+      if (!piece.param || !piece.param->second.is_free_text()) continue;
+      if (reading.language == Language::batch && is_safe_for_cmd(job, index, piece.param->second)) {
+        continue;
+      }
+      return fmt::format("{} is free text inside code, so a caller could run anything; {}",
+                         piece.text, reading.safe_form);
+    }
+  }
+  if (reading.interpreter != 0 || !reading.script) return std::nullopt;
+  for (const Piece& piece : pieces_of(job.command[*reading.script], job.params)) {
+    const Param* param = piece.param ? &piece.param->second : nullptr;
+    if (param && param->is_free_text() && param->type == Param::Type::text) {
+      return fmt::format(
+          R"({} would let a caller run any file; give it "choices", or make it a "name")",
+          piece.text);
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<std::string> flag_without_option(const JobSettings& job) {
+  for (std::size_t index = 0; index < job.command.size(); ++index) {
+    const std::vector<Piece> pieces = pieces_of(job.command[index], job.params);
+    if (pieces.size() != 1 || !pieces[0].param || is_grouped(job, index)) continue;
+    if (const auto& [name, param] = *pieces[0].param; param.type == Param::Type::flag) {
+      return fmt::format(R"(a flag adds no argument of its own; write ["--{}", "{}"])", name,
+                         pieces[0].text);
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<std::string> cannot_be_warm(const JobSettings& job) {
+  if (!job.warm) return std::nullopt;
+  if (fixed_words(job) == 0) {
+    return job.warm == Warm::python
+               ? R"(a warm Python job runs a script file, as in ["python", "report.py"])"
+               : R"(a warm PowerShell job runs a script file, as in ["pwsh", "-File", "report.ps1"])";
+  }
+  if (fixed_words(job) > first_varying(job)) {
+    return "a warm job's script is the same for every run; put placeholders after its name";
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::size_t fixed_words(const JobSettings& job) {
+  if (!job.warm || job.warm == Warm::custom) return first_varying(job);
+  const bool python = job.warm == Warm::python;
+  const auto is_script = [&](const std::string& word) {
+    return extension_of(word) == (python ? ".py" : ".ps1");
+  };
+  const Interpretation reading = interpret(job.command);
+  if (reading.interpreter && !is_script(job.command.front())) {
+    const bool suits = reading.language == (python ? Language::python : Language::powershell);
+    return suits && reading.script ? *reading.script + 1 : 0;
+  }
+  // A script that names its own interpreter, or an interpreter under a name of its own.
+  const auto script = std::ranges::find_if(job.command, is_script);
+  return script == job.command.end() ? 0
+                                     : static_cast<std::size_t>(script - job.command.begin()) + 1;
+}
+
+std::optional<std::string> fault_in_command(const JobSettings& job) {
+  if (first_varying(job) == 0) return "the program cannot be a param; make a job for each program";
+  if (auto fault = text_in_code(job)) return fault;
+  if (auto fault = flag_without_option(job)) return fault;
+  return cannot_be_warm(job);
+}
+
+}  // namespace tidepool::config

@@ -1,0 +1,147 @@
+#include "config/job_param.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "core/format.h"
+#include "core/text.h"
+
+namespace tidepool::config {
+namespace {
+
+// Nothing if the text is not UTF-8.
+std::optional<std::u32string> decode(std::string_view text) {
+  constexpr std::array<char32_t, 4> kLeast = {0, 0x80, 0x800, 0x10000};
+  std::u32string points;
+  for (std::size_t i = 0; i < text.size();) {
+    const auto lead = static_cast<unsigned char>(text[i++]);
+    if (lead >= 0xF8 || (lead & 0xC0) == 0x80) return std::nullopt;
+    const std::size_t more = lead < 0x80 ? 0 : lead < 0xE0 ? 1 : lead < 0xF0 ? 2 : 3;
+    char32_t point = more == 0 ? lead : lead & (0x3F >> more);
+    for (const std::size_t end = i + more; i < end; ++i) {
+      if (i == text.size() || (text[i] & 0xC0) != 0x80) return std::nullopt;
+      point = point << 6 | (text[i] & 0x3F);
+    }
+    if (point < kLeast[more] || point > 0x10FFFF || (point >= 0xD800 && point <= 0xDFFF)) {
+      return std::nullopt;
+    }
+    points += point;
+  }
+  return points;
+}
+
+// Unicode's blocks of controls, spaces, punctuation and symbols, and the few letters that Windows
+// turns into quotes or bars for a program that uses a code page.
+constexpr std::array<std::pair<char32_t, char32_t>, 30> kNotLetters = {{
+    {0x80, 0xA9},     {0xAB, 0xB4},     {0xB6, 0xB9},       {0xBB, 0xBF},       {0xD7, 0xD7},
+    {0xF7, 0xF7},     {0x1C0, 0x1C3},   {0x2B0, 0x2FF},     {0x37E, 0x37E},     {0x589, 0x58A},
+    {0x600, 0x61F},   {0x66A, 0x66D},   {0x1680, 0x1680},   {0x1800, 0x180F},   {0x2000, 0x2BFF},
+    {0x2E00, 0x2E7F}, {0x3000, 0x3004}, {0x3008, 0x3020},   {0x3200, 0x33FF},   {0xE000, 0xF8FF},
+    {0xFE00, 0xFE6F}, {0xFEFF, 0xFF0F}, {0xFF1A, 0xFF20},   {0xFF3B, 0xFF40},   {0xFF5B, 0xFF65},
+    {0xFFE0, 0xFFFF}, {0xFDD0, 0xFDEF}, {0x1D000, 0x1D3FF}, {0x1F000, 0x1FFFF}, {0x40000, 0x10FFFF},
+}};
+
+bool fits_a_name(char32_t point) {
+  if (point >= 0x80) {
+    return std::ranges::none_of(kNotLetters, [&](const auto& range) {
+      return point >= range.first && point <= range.second;
+    });
+  }
+  const char c = core::to_lower(static_cast<char>(point));
+  return (c >= 'a' && c <= 'z') || (c >= '0' && c <= '9') || c == ' ' || c == '.' || c == '_' ||
+         c == '-';
+}
+
+// Windows opens the device whatever follows a dot, in any folder.
+bool is_device(std::string_view name) {
+  std::string stem = core::to_lower(core::trim(name.substr(0, name.find('.'))));
+  if (stem.size() == 4 && stem.back() >= '0' && stem.back() <= '9') {
+    return stem.starts_with("com") || stem.starts_with("lpt");
+  }
+  return stem == "con" || stem == "prn" || stem == "aux" || stem == "nul";
+}
+
+// Windows drops a dot or a space from the end, and so would open another file.
+bool is_name(std::string_view value) {
+  if (value.empty() || value.size() > Param::kMaxNameBytes || is_device(value)) return false;
+  for (const char edge : {value.front(), value.back()}) {
+    if (edge == '.' || edge == ' ') return false;
+  }
+  const auto points = decode(value);
+  return points && std::ranges::all_of(*points, fits_a_name);
+}
+
+bool is_text(std::string_view value) {
+  return value.size() <= Param::kMaxTextBytes && value.find('\0') == std::string_view::npos &&
+         decode(value);
+}
+
+std::optional<std::string> as_flag(std::string_view value) {
+  if (value.empty() || value == "1" || core::equal_ignoring_case(value, "true")) return "true";
+  if (value == "0" || core::equal_ignoring_case(value, "false")) return "false";
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::optional<std::string> Param::accept(std::string_view value) const {
+  const auto if_so = [&](bool fits) {
+    return fits ? std::optional(std::string(value)) : std::nullopt;
+  };
+  if (!choices.empty()) return if_so(std::ranges::count(choices, value) > 0);
+  if (type == Type::text) return if_so(is_text(value));
+  if (type == Type::name) return if_so(is_name(value));
+  if (type == Type::flag) return as_flag(value);
+  const auto number = core::parse_number<std::int64_t>(value);
+  if (!number || (min && *number < *min) || (max && *number > *max)) return std::nullopt;
+  return std::to_string(*number);  // A shell would take 010 for octal.
+}
+
+std::string Param::what_it_accepts() const {
+  if (!choices.empty()) {
+    std::string list;
+    for (const std::string& choice : choices) list += (list.empty() ? "one of " : ", ") + choice;
+    return list;
+  }
+  if (type == Type::text)
+    return fmt::format("UTF-8 text of up to {} bytes, without NUL", kMaxTextBytes);
+  if (type == Type::flag) return "true, false, 1, 0 or no value";
+  if (type == Type::name) {
+    return fmt::format(
+        "a name of letters, digits, spaces and ._- of up to {} bytes, with no dot or space at "
+        "either end, that is not a device such as NUL",
+        kMaxNameBytes);
+  }
+  if (min && max) return fmt::format("a whole number from {} to {}", *min, *max);
+  if (min) return fmt::format("a whole number of at least {}", *min);
+  return max ? fmt::format("a whole number of at most {}", *max) : "a whole number";
+}
+
+std::string variable_of(std::string_view param) {
+  std::string name = "TIDEPOOL_PARAM_" + core::to_upper(param);
+  std::ranges::replace(name, '-', '_');
+  return name;
+}
+
+std::vector<Piece> pieces_of(std::string_view word, const Params& params) {
+  std::vector<Piece> pieces;
+  std::size_t taken = 0;
+  for (std::size_t open = word.find('{'); open != word.npos; open = word.find('{', open + 1)) {
+    const std::size_t close = word.find('}', open);
+    if (close == word.npos) break;
+    const auto param = params.find(core::to_lower(word.substr(open + 1, close - open - 1)));
+    if (param == params.end()) continue;
+    if (open > taken) pieces.push_back({word.substr(taken, open - taken)});
+    pieces.push_back({word.substr(open, close + 1 - open), &*param});
+    taken = close + 1;
+  }
+  if (taken < word.size()) pieces.push_back({word.substr(taken)});
+  return pieces;
+}
+
+bool has_placeholder(std::string_view word, const Params& params) {
+  return std::ranges::any_of(pieces_of(word, params),
+                             [](const Piece& piece) { return piece.param != nullptr; });
+}
+
+}  // namespace tidepool::config

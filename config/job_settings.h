@@ -1,0 +1,48 @@
+#pragma once
+
+#include <array>
+#include <chrono>
+#include <cstddef>
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "config/job_param.h"
+
+namespace tidepool::config {
+
+inline constexpr const char* kDefaultPool = "default";
+
+enum class Warm { python, powershell, custom };
+inline constexpr std::array<std::string_view, 3> kWarmNames = {"python", "powershell", "custom"};
+
+struct JobSettings {
+  // The words of a nested list, from `begin` up to `end`.
+  struct Group {
+    std::size_t begin = 0, end = 0;
+    bool operator==(const Group&) const = default;
+  };
+
+  // With its nested lists flattened. The program is an absolute path, or a bare name for PATH.
+  std::vector<std::string> command;
+  std::vector<Group> groups;
+  Params params;
+  std::string description;
+  std::string pool = kDefaultPool;
+  std::chrono::milliseconds timeout{60'000};
+  std::size_t max_output_bytes = 1 << 20;
+  std::size_t max_memory_bytes = 0;
+  std::size_t max_concurrent = 16;
+  std::filesystem::path cwd;  // The config's folder unless set.
+  std::map<std::string, std::string> env;
+  std::optional<Warm> warm;
+  std::size_t warm_min = 1;
+  std::size_t max_runs = 0;
+
+  bool operator==(const JobSettings&) const = default;
+};
+
+}  // namespace tidepool::config

@@ -1,0 +1,89 @@
+#include "service/jobs/jobs.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "service/jobs/warm_set.h"
+
+namespace tidepool::service {
+namespace {
+
+constexpr std::chrono::seconds kTendPeriod{1};
+constexpr std::chrono::milliseconds kTimeToExit{250};
+
+}  // namespace
+
+// All are asked first, so that their processes exit side by side.
+Jobs::~Jobs() {
+  stopping_ = true;
+  changed_.set();
+  tender_.reset();
+  for (const auto& [name, job] : current_) retired_.push_back(job);
+  for (const auto& job : retired_) {
+    if (job->warm()) job->warm()->dismiss_all();
+  }
+  const core::Instant deadline = core::Clock::now() + kTimeToExit;
+  for (const auto& job : retired_) {
+    if (job->warm()) job->warm()->see_off(deadline);
+    job->record()->summarise(deadline + JobRecord::kPeriod);
+  }
+}
+
+Jobs::ByName Jobs::prepare(const config::Settings& settings) {
+  if (!tender_ && !settings.jobs.empty()) tender_.emplace([this] { tend_until_stopped(); });
+  ByName jobs;
+  const os::Lock lock(mutex_);
+  for (const auto& [name, job] : settings.jobs) {
+    const bool low_priority = settings.pools.at(job.pool).priority == Priority::low;
+    const auto old = current_.find(name);
+    if (old != current_.end() && old->second->has(job, low_priority)) {
+      jobs.insert(*old);
+      continue;
+    }
+    auto record = old == current_.end() ? std::make_shared<JobRecord>(name) : old->second->record();
+    jobs[name] =
+        std::make_shared<Job>(job, low_priority, std::move(record), [this] { changed_.set(); });
+  }
+  return jobs;
+}
+
+void Jobs::adopt(ByName jobs) {
+  const os::Lock lock(mutex_);
+  for (const auto& [name, job] : current_) {
+    if (const auto kept = jobs.find(name); kept != jobs.end() && kept->second == job) continue;
+    if (job->warm()) job->warm()->retire();
+    retired_.push_back(job);
+  }
+  current_ = std::move(jobs);
+  changed_.set();
+}
+
+std::vector<JobStats> Jobs::stats() const {
+  std::vector<JobStats> stats;
+  const os::Lock lock(mutex_);
+  for (const auto& [name, job] : current_) stats.push_back(job->record()->stats());
+  return stats;
+}
+
+void Jobs::tend_until_stopped() {
+  os::name_thread("jobs");
+  while (!stopping_) {
+    std::vector<std::shared_ptr<Job>> jobs;
+    {
+      const os::Lock lock(mutex_);
+      std::erase_if(retired_, [](const auto& job) {
+        return job.use_count() == 1 && (!job->warm() || job->warm()->is_empty());
+      });
+      jobs = retired_;
+      for (const auto& [name, job] : current_) jobs.push_back(job);
+    }
+    core::Instant next = jobs.empty() ? core::Instant::max() : core::Clock::now() + kTendPeriod;
+    for (const auto& job : jobs) {
+      job->record()->summarise(core::Clock::now());
+      if (job->warm()) next = std::min(next, job->warm()->tend(core::Clock::now()));
+    }
+    changed_.wait_until(next);
+  }
+}
+
+}  // namespace tidepool::service
