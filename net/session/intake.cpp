@@ -9,6 +9,27 @@ constexpr const char* kNoMemory = "the server holds max_buffered_bytes already";
 
 }  // namespace
 
+void Intake::add_request(const Routed& request, const ReplyEncoding* encoding) {
+  const std::size_t size = request.params.size() + request.argument.size();
+  if (encoding && refuses(*request.route, size, *encoding)) return;
+  if (encoding && request.route->waiting_handler) return add_waiting(request, *encoding);
+  if (!shares_packet(request)) flush();
+  draft_.key = request.key;
+
+  const auto narrow = [](std::size_t number) { return static_cast<std::uint32_t>(number); };
+  const RequestList::Kind kind{request.route, encoding, narrow(request.params.size()),
+                               request.sent_as_data};
+  if (draft_.kinds.empty() || draft_.kinds.back() != kind) {
+    draft_.kinds.push_back(kind);
+    taken_.bytes += sizeof kind;
+  }
+  draft_.text += request.params;
+  draft_.entries.push_back({narrow(draft_.text.size()), narrow(request.argument.size()),
+                            narrow(draft_.kinds.size() - 1)});
+  draft_.text += request.argument;
+  count(1, size);
+}
+
 void Intake::add_reply(std::string_view wire) {
   flush();
   pipeline_.add_reply(wire);
@@ -28,14 +49,13 @@ void Intake::refuse_for_memory(const ReplyEncoding& encoding) {
 void Intake::flush() {
   if (draft_.entries.empty()) return;
   // A copy has no spare capacity, and leaves the draft's for the next packet.
-  RequestList requests{.entries = draft_.entries, .key = draft_.key};
+  RequestList requests{.kinds = draft_.kinds, .entries = draft_.entries, .key = draft_.key};
   if (draft_.text.size() > kLargestCopiedText) {
     requests.text.swap(draft_.text);
   } else {
     requests.text = draft_.text;
   }
-  draft_.entries.clear();
-  draft_.text.clear();
+  draft_.clear();
   pipeline_.add_requests(std::move(requests), conditions_.settings);
   taken_.bytes += kPacketOverhead;
 }
@@ -55,13 +75,16 @@ bool Intake::refuses(const Route& route, std::size_t size, const ReplyEncoding& 
   return true;
 }
 
-void Intake::change_route(const Routed& request) {
-  const Route& route = *request.route;
-  const bool shares_packet = last_route_ && last_route_->pool == route.pool &&
-                             last_route_->gate == route.gate && request.key == draft_.key;
-  if (!shares_packet) flush();
-  last_route_ = &route;
-  draft_.key = request.key;
+bool Intake::shares_packet(const Routed& request) const {
+  if (draft_.kinds.empty()) return false;
+  const Route& route = draft_.route();
+  return route.pool == request.route->pool && route.gate == request.route->gate &&
+         draft_.key == request.key;
+}
+
+void Intake::count(std::size_t requests, std::size_t text_bytes) {
+  taken_.requests += requests;
+  taken_.bytes += text_bytes + requests * sizeof(RequestList::Entry);
 }
 
 void Intake::add_waiting(WaitingRequest::Start start, std::size_t bytes, bool starts_when_due) {

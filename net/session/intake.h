@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <optional>
 #include <string_view>
@@ -28,8 +29,7 @@ class Intake {
         conditions_(conditions),
         room_(room),
         pressure_(pressure) {
-    draft_.entries.clear();
-    draft_.text.clear();
+    draft_.clear();
   }
 
   const ServerSettings& settings() const { return *conditions_.settings; }
@@ -38,21 +38,29 @@ class Intake {
   bool has_room() const { return taken_.requests < room_.requests && taken_.bytes < room_.bytes; }
 
   // The route is one of the settings'. A request without an encoding is never refused.
-  void add_request(const Routed& request, const ReplyEncoding* encoding) {
-    const std::size_t size = request.params.size() + request.argument.size();
-    const bool in_doubt = conditions_.stopping_since || size > flow::kSmallAllowance;
-    if (in_doubt && encoding && refuses(*request.route, size, *encoding)) return;
-    if (request.route != last_route_ || request.key != draft_.key) {
-      if (request.route->waiting_handler) return add_waiting(request, *encoding);
-      change_route(request);
-    }
-    if (!request.params.empty()) draft_.text += request.params;
-    draft_.text += request.argument;
-    draft_.entries.push_back(
-        {request.route, encoding, static_cast<std::uint32_t>(draft_.text.size()),
-         static_cast<std::uint32_t>(request.params.size()) & 0x7fffffffU, request.sent_as_data});
-    ++taken_.requests;
-    taken_.bytes += size + sizeof(RequestList::Entry);
+  void add_request(const Routed& request, const ReplyEncoding* encoding);
+
+  // After add_request(): takes more that differ from it only in their arguments, with one copy for
+  // all. cut(input, most_bytes, add) consumes them, and calls add(argument) until that is false.
+  template <typename Cut>
+  void add_more_like_last(std::string_view& input, Cut cut) {
+    std::vector<RequestList::Entry>& entries = draft_.entries;
+    if (entries.empty() || !has_room()) return;
+    const std::size_t first = entries.size(), end = first + room_.requests - taken_.requests;
+    const std::size_t offset = draft_.text.size();
+    const std::uint32_t kind = entries.back().kind;
+    const char* const start = input.data();
+    const std::size_t most_bytes = std::min(room_.bytes - taken_.bytes, flow::kSmallAllowance);
+    cut(input, most_bytes, [&entries, end, offset, kind, start](std::string_view argument) {
+      const std::size_t begin = offset + static_cast<std::size_t>(argument.data() - start);
+      RequestList::Entry& entry = entries.emplace_back();
+      entry.begin = static_cast<std::uint32_t>(begin);
+      entry.size = static_cast<std::uint32_t>(argument.size());
+      entry.kind = kind;
+      return entries.size() < end;
+    });
+    draft_.text.append(start, input.data());
+    count(entries.size() - first, draft_.text.size() - offset);
   }
 
   // For a protocol's own use; a route's waiting handler comes here through add_request().
@@ -70,7 +78,8 @@ class Intake {
 
  private:
   bool refuses(const Route& route, std::size_t size, const ReplyEncoding& encoding);
-  void change_route(const Routed& request);
+  bool shares_packet(const Routed& request) const;
+  void count(std::size_t requests, std::size_t text_bytes);
   void add_waiting(const Routed& request, const ReplyEncoding& encoding);
 
   Pipeline& pipeline_;
@@ -79,7 +88,6 @@ class Intake {
   flow::Room room_;
   const flow::Pressure pressure_;
   flow::Room taken_;
-  const Route* last_route_ = nullptr;
 };
 
 }  // namespace tidepool::net

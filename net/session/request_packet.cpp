@@ -8,16 +8,26 @@
 namespace tidepool::net {
 namespace {
 
+// A packet is in another core's cache. Read at once, its lines arrive side by side, and not each
+// when its request's turn comes.
+void fetch(const void* start, std::size_t size) {
+  constexpr std::size_t kCacheLine = 64, kMost = 4096;
+  const auto* const bytes = static_cast<const volatile char*>(start);
+  for (std::size_t at = 0; at < std::min(size, kMost); at += kCacheLine) {
+    [[maybe_unused]] const char byte = bytes[at];
+  }
+}
+
 core::Outcome outcome_of(Reply::Status status) {
   if (status == Reply::Status::ok || status == Reply::Status::data) return core::Outcome::ok;
   return status == Reply::Status::interrupted ? core::Outcome::interrupted : core::Outcome::failed;
 }
 
-core::Outcome fail(const RequestList::Entry& entry, std::string_view peer, const char* what,
+core::Outcome fail(const RequestList::Kind& kind, std::string_view peer, const char* what,
                    core::Progress& progress) {
   static log::Throttle exceptions;
   exceptions.warn("a request from {} failed: {}", peer, what);
-  entry.encoding->write(Reply::failed(what), entry.route->content_type, progress);
+  kind.encoding->write(Reply::failed(what), kind.route->content_type, progress);
   return core::Outcome::failed;
 }
 
@@ -46,12 +56,12 @@ RequestPacket::RequestPacket(RequestList requests, std::shared_ptr<const ServerS
       settings_(std::move(settings)),
       sender_(sender),
       first_number_(first_number) {
-  gate = requests_.entries.front().route->gate.get();
-  lossless = !requests_.entries.front().encoding;
+  gate = requests_.route().gate.get();
+  lossless = !requests_.kinds.front().encoding;
 }
 
 void RequestPacket::issue_tickets() {
-  const TicketOffice& office = requests_.entries.front().route->ticket_office;
+  const TicketOffice& office = requests_.route().ticket_office;
   if (!office) return;
   const std::string_view caller = requests_.key ? requests_.key->name : std::string_view();
   tickets_.reserve(size());
@@ -61,12 +71,17 @@ void RequestPacket::issue_tickets() {
 }
 
 std::size_t RequestPacket::bytes() const {
-  return sizeof *this + requests_.entries.capacity() * sizeof(RequestList::Entry) +
-         requests_.text.capacity() + tickets_.size() * Ticket::kBytes;
+  return sizeof *this + requests_.kinds.capacity() * sizeof(RequestList::Kind) +
+         requests_.entries.capacity() * sizeof(RequestList::Entry) + requests_.text.capacity() +
+         tickets_.size() * Ticket::kBytes;
 }
 
 void RequestPacket::run(std::size_t first, std::size_t count, const std::stop_token& stop,
                         core::Progress& progress) noexcept {
+  const RequestList::Entry* const entries = &requests_.entries[first];
+  fetch(entries, count * sizeof *entries);
+  fetch(requests_.text.data() + entries->begin, entries[count - 1].begin - entries->begin);
+
   Request request{.peer = sender_.peer, .stop = stop, .app = settings_->app};
   if (requests_.key) request.caller = requests_.key->name;
   for (std::size_t index = first; index < first + count; ++index) {
@@ -77,23 +92,23 @@ void RequestPacket::run(std::size_t first, std::size_t count, const std::stop_to
 core::Outcome RequestPacket::run_one(std::size_t index, Request& request,
                                      core::Progress& progress) const {
   const RequestList::Entry& entry = requests_.entries[index];
-  const char* const text = requests_.text.data();
-  request.params = {text + (index == 0 ? 0 : requests_.entries[index - 1].end), entry.params_size};
-  request.argument = {request.params.data() + request.params.size(), text + entry.end};
-  request.sent_as_data = entry.sent_as_data;
-  if (!entry.encoding) {
+  const RequestList::Kind& kind = requests_.kinds[entry.kind];
+  request.argument = {requests_.text.data() + entry.begin, entry.size};
+  request.params = {request.argument.data() - kind.params_size, kind.params_size};
+  request.sent_as_data = kind.sent_as_data;
+  if (!kind.encoding) {
     std::ranges::copy(request.argument, progress.reply_space(request.argument.size()));
     return core::Outcome::ok;
   }
   try {
     const Reply reply =
-        tickets_.empty() ? entry.route->handler(request) : tickets_[index]->run(request);
-    entry.encoding->write(reply, entry.route->content_type, progress);
+        tickets_.empty() ? kind.route->handler(request) : tickets_[index]->run(request);
+    kind.encoding->write(reply, kind.route->content_type, progress);
     return outcome_of(reply.status);
   } catch (const std::exception& error) {
-    return fail(entry, request.peer, error.what(), progress);
+    return fail(kind, request.peer, error.what(), progress);
   } catch (...) {
-    return fail(entry, request.peer, "the handler threw something that is not a std::exception",
+    return fail(kind, request.peer, "the handler threw something that is not a std::exception",
                 progress);
   }
 }
@@ -109,7 +124,7 @@ std::size_t RequestPacket::startable() const noexcept {
 }
 
 bool RequestPacket::yields_to(core::Fate interruption) const noexcept {
-  const bool keeps_own_time = requests_.entries.front().route->keeps_own_time;
+  const bool keeps_own_time = requests_.route().keeps_own_time;
   return !lossless && !(interruption == core::Fate::ran_too_long && keeps_own_time);
 }
 
@@ -118,7 +133,7 @@ std::string RequestPacket::errors(std::size_t first, std::size_t count, core::Fa
   std::string wire;
   for (std::size_t index = first; index < first + count; ++index) {
     if (!tickets_.empty()) tickets_[index]->refused(why);
-    requests_.entries[index].encoding->append_error(wire, code, why);
+    requests_.kinds[requests_.entries[index].kind].encoding->append_error(wire, code, why);
   }
   return wire;
 }

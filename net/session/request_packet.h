@@ -23,14 +23,32 @@ struct Sender {
 
 // Consecutive requests for the same pool and gate, and with the same key.
 struct RequestList {
-  struct Entry {
+  // What neighbours mostly have in common.
+  struct Kind {
     const Route* route;
     const ReplyEncoding* encoding;  // Null for an echo, which has no handler and no way to refuse.
-    std::uint32_t end;              // In the text, of its params and then its argument.
-    std::uint32_t params_size : 31;
-    std::uint32_t sent_as_data : 1;
+    std::uint32_t params_size;      // In the text, they come just before the argument.
+    bool sent_as_data;
+
+    bool operator==(const Kind&) const = default;
   };
 
+  // Small, since every one crosses to another core.
+  struct Entry {
+    std::uint32_t begin, size;  // Of its argument, in the text.
+    std::uint32_t kind;
+  };
+
+  // Any one of them.
+  const Route& route() const { return *kinds.front().route; }
+
+  void clear() {
+    kinds.clear();
+    entries.clear();
+    text.clear();
+  }
+
+  std::vector<Kind> kinds;
   std::vector<Entry> entries;
   std::string text;
   const Key* key = nullptr;
@@ -48,7 +66,7 @@ class RequestPacket final : public core::Packet {
   std::uint64_t first_number() const { return first_number_; }
   std::size_t size() const { return requests_.entries.size(); }
   std::size_t bytes() const;
-  core::Executor& pool() const { return *requests_.entries.front().route->pool; }
+  core::Executor& pool() const { return *requests_.route().pool; }
 
   void run(std::size_t first, std::size_t count, const std::stop_token& stop,
            core::Progress& progress) noexcept override;

@@ -44,6 +44,14 @@ void put_reply(const Reply& reply, bool crlf, Space space) {
   }
 }
 
+// For these, calling memchr and memcpy costs more than the rest of the request.
+bool is_short_line(const Reply& reply) {
+  constexpr std::size_t kShort = 24;
+  const std::string& text = reply.text;
+  return reply.status == Reply::Status::ok && !text.empty() && text.size() <= kShort &&
+         std::ranges::find(text, '\n') == text.end();
+}
+
 auto end_of(std::string& wire) {
   return [&wire](std::size_t size) {
     wire.resize(wire.size() + size);
@@ -57,7 +65,13 @@ class LineEncoding final : public ReplyEncoding {
 
   void write(const Reply& reply, const std::string& /*content_type*/,
              core::Progress& progress) const override {
-    put_reply(reply, crlf_, [&progress](std::size_t size) { return progress.reply_space(size); });
+    const auto space = [&progress](std::size_t size) { return progress.reply_space(size); };
+    if (!is_short_line(reply)) return put_reply(reply, crlf_, space);
+    char* out = space(reply.text.size() + (crlf_ ? 5 : 4));
+    out = std::copy_n("OK ", 3, out);
+    for (const char c : reply.text) *out++ = c;
+    if (crlf_) *out++ = '\r';
+    *out = '\n';
   }
 
   void append(std::string& wire, const Reply& reply,

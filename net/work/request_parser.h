@@ -1,7 +1,9 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -23,6 +25,29 @@ class RequestParser {
   // Consumes `input` up to the end of the next frame, or all of it if that has not arrived. The
   // frame's text is valid until the next call, and as long as `input` is.
   std::optional<Frame> next(std::string_view& input, std::size_t limit);
+
+  // A short cut for the frames after a line: cuts whole lines that start with `verb`, and end as
+  // that line did, from the front of `input`, for as long as take(rest of the line) returns true.
+  // They are the frames that next() would have given. `verb` ends in a space, and is not DATA.
+  template <typename Take>
+  void cut_lines_like_last(std::string_view& input, std::string_view verb, std::size_t limit,
+                           Take take) const {
+    if (!input.starts_with(verb)) return;
+    std::string_view rest = input.substr(0, limit);
+    rest = rest.substr(0, rest.find('\0'));
+    const std::size_t offered = rest.size(), end_size = crlf_ ? 1 : 0;
+    for (bool wanted = true; wanted;) {
+      const std::size_t end = rest.find('\n');
+      if (end == std::string_view::npos || end < verb.size() ||
+          !std::equal(verb.begin(), verb.end(), rest.begin(), std::equal_to()) ||
+          (rest[end - 1] == '\r') != (end_size == 1)) {
+        break;
+      }
+      wanted = take(std::string_view(rest.data() + verb.size(), end - end_size - verb.size()));
+      rest.remove_prefix(end + 1);
+    }
+    input.remove_prefix(offered - rest.size());
+  }
 
   // What the end of input completes.
   std::optional<Frame> finish();

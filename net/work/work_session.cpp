@@ -28,7 +28,8 @@ class WorkSession::Dispatch {
         now_(now),
         router_(intake.settings(), *origin.listener, session.access_) {}
 
-  void handle(const Frame& frame) {
+  // `input` is what follows the frame.
+  void handle(const Frame& frame, std::string_view& input) {
     if (frame.kind == Frame::Kind::malformed)
       return refuse({"bad_request", std::string(frame.text)});
     if (frame.kind == Frame::Kind::too_long) {
@@ -36,30 +37,31 @@ class WorkSession::Dispatch {
                                              intake_.settings().limits.max_request_bytes)});
     }
     const bool sent_as_data = frame.kind == Frame::Kind::data;
-    if (last_route_ && frame.text.starts_with(last_verb_)) {
-      const Routed request{last_route_, frame.text.substr(last_verb_.size()), {}, sent_as_data};
-      return intake_.add_request(request, &encoding());
-    }
     std::string_view argument = frame.text;
     const std::string_view verb = core::take_word(argument);
     if (router_.is_command(verb) || !answer_at_once(verb, argument)) {
-      route(verb, argument, sent_as_data);
+      route(verb, argument, sent_as_data, input);
     }
   }
 
  private:
   const ReplyEncoding& encoding() const { return *encodings_[session_.parser_.last_was_crlf()]; }
 
-  void route(std::string_view verb, std::string_view argument, bool sent_as_data) {
+  void route(std::string_view verb, std::string_view argument, bool sent_as_data,
+             std::string_view& input) {
     auto routing = router_.route(verb, argument);
     if (const auto* refusal = std::get_if<Refusal>(&routing)) return refuse(*refusal);
     auto& request = std::get<Routed>(routing);
-    if (request.depends_on_verb_alone) {
-      last_verb_.assign(verb) += ' ';
-      last_route_ = request.route;
-    }
     request.sent_as_data = sent_as_data;
     intake_.add_request(request, &encoding());
+    if (input.empty() || sent_as_data || !request.depends_on_verb_alone) return;
+
+    // A pipeline mostly repeats its verb, which then needs no more routing.
+    intake_.add_more_like_last(input, [&](std::string_view& rest, std::size_t most_bytes,
+                                          auto add) {
+      const std::size_t limit = std::min(most_bytes, intake_.settings().limits.max_request_bytes);
+      session_.parser_.cut_lines_like_last(rest, std::string(verb) + ' ', limit, add);
+    });
   }
 
   // False if it is none of the protocol's own verbs.
@@ -117,10 +119,6 @@ class WorkSession::Dispatch {
   const core::Instant now_;
   const Router router_;
   const std::array<const ReplyEncoding*, 2> encodings_{&line_encoding(false), &line_encoding(true)};
-
-  // A pipeline mostly repeats its verb, so the last one is routed only once.
-  std::string last_verb_;  // As it was sent, and a space.
-  const Route* last_route_ = nullptr;
 };
 
 void WorkSession::take(std::string_view& input, const Origin& origin, Intake& intake,
@@ -128,13 +126,15 @@ void WorkSession::take(std::string_view& input, const Origin& origin, Intake& in
   Dispatch dispatch(*this, origin, intake, now);
   const std::size_t limit = intake.settings().limits.max_request_bytes;
   while (!input.empty() && intake.has_room() && !state_.ended) {
-    if (const auto frame = parser_.next(input, limit)) dispatch.handle(*frame);
+    if (const auto frame = parser_.next(input, limit)) dispatch.handle(*frame, input);
   }
   parser_.release_frame();
 }
 
 void WorkSession::end_of_input(const Origin& origin, Intake& intake, core::Instant now) {
-  if (const auto frame = parser_.finish()) Dispatch(*this, origin, intake, now).handle(*frame);
+  std::string_view nothing;
+  if (const auto frame = parser_.finish())
+    Dispatch(*this, origin, intake, now).handle(*frame, nothing);
   parser_.release_frame();
 }
 

@@ -40,7 +40,14 @@ inline Framing cut_into_frames(std::string_view stream, std::size_t limit,
     stream.remove_prefix(part.size());
     const std::vector<char> read(part.begin(), part.end());
     for (std::string_view input(read.data(), read.size()); !input.empty();) {
-      keep(parser.next(input, limit));
+      const auto frame = parser.next(input, limit);
+      keep(frame);
+      if (!frame || frame->kind != Frame::Kind::line) continue;
+      parser.cut_lines_like_last(input, "ECHO ", limit, [&](std::string_view argument) {
+        const std::string text = "ECHO " + std::string(argument);
+        keep(Frame{Frame::Kind::line, text});
+        return true;
+      });
     }
     parser.release_frame();
     result.most_buffered = std::max(result.most_buffered, parser.buffered());

@@ -112,7 +112,8 @@ TEST(RequestParser, AnySplitIntoReadsGivesTheSameFrames) {
                                   "abc"sv,        "\xEF\xBB\xBF"sv,
                                   "DATA "sv,      "\nDATA 3\n"sv,
                                   "data 0\r\n"sv, "\nDATA 20\n"sv,
-                                  "7"sv,          "\nDATA 1\r\nx\r\n"sv};
+                                  "7"sv,          "\nDATA 1\r\nx\r\n"sv,
+                                  "\nECHO "sv,    "\r\nECHO \r\nECHO b"sv};
   std::array<int, 4> kinds_seen{};
   for (unsigned seed = 0; seed < 2000; ++seed) {
     std::mt19937 random(seed);
