@@ -13,6 +13,7 @@ namespace fs = std::filesystem;
 Settings defaults(const fs::path& folder) {
   Settings settings;
   settings.log.path = (folder / settings.log.path).lexically_normal();
+  settings.runs.path = (folder / settings.runs.path).lexically_normal();
   settings.app.folder = folder;
   return settings;
 }

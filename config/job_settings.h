@@ -41,6 +41,7 @@ struct JobSettings {
   std::optional<Warm> warm;
   std::size_t warm_min = 1;
   std::size_t max_runs = 0;
+  std::size_t retries = 0;
 
   bool operator==(const JobSettings&) const = default;
 };

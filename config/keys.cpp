@@ -21,6 +21,7 @@ constexpr std::int64_t kMaxWorkers = 10'000;
 constexpr std::int64_t kMaxCount = 10'000'000;
 constexpr std::int64_t kGibibyte = std::int64_t{1} << 30;
 constexpr std::int64_t kTebibyte = std::int64_t{1} << 40;
+constexpr std::int64_t kCenturyMs = std::int64_t{36'525} * 86'400'000;
 constexpr std::int64_t kLargestExact = (std::int64_t{1} << 53) - 1;  // In any reader of JSON.
 
 constexpr auto kLevels = words("debug", "info", "warn", "error", "off");
@@ -28,6 +29,10 @@ constexpr auto kPriorities = words("normal", "low");
 
 void check_log_file(const Value& value, const Context&, const std::filesystem::path& file) {
   if (!file.has_filename()) value.fail("this is a folder; add a file name such as app.log");
+}
+
+void check_store_file(const Value& value, const Context&, const std::filesystem::path& file) {
+  if (!file.has_filename()) value.fail("this is a folder; add a file name such as runs.db");
 }
 
 std::string read_token(const Value& value, const Context&) {
@@ -94,7 +99,8 @@ auto pool() {
       key("max_wait_ms", &PoolOptions::max_wait, milliseconds(1),
           "A request that waits longer gets ERR timeout."),
       key("max_run_ms", &PoolOptions::max_run, milliseconds(1),
-          "A request that runs longer gets ERR interrupted."),
+          "A request that runs longer gets ERR interrupted. While this has its default value, a "
+          "job's own timeout_ms wins."),
       key("priority", &PoolOptions::priority, keyword<Priority>(kPriorities, "a priority"),
           "low yields the CPU to other threads."),
   }), reconcile_bounds);
@@ -133,6 +139,17 @@ auto log_settings() {
           "The size at which the log rotates."),
       key("max_files", &LogSettings::max_files, whole_number(1, 1000),
           "Archives kept besides the live log."),
+  });
+}
+
+auto run_settings() {
+  return object<RunSettings>(R"("runs")", {
+      key("path", &RunSettings::path, checked(path(), check_store_file),
+          "The store of detached runs, relative to this file's folder. It is made on first use."),
+      key("keep_ms", &RunSettings::keep, milliseconds(1, kCenturyMs),
+          "How long a run is kept after its end."),
+      key("max_bytes", &RunSettings::max_bytes, whole_number(1024, kTebibyte),
+          "Beyond this the oldest ended runs are deleted. Unfinished ones never are."),
   });
 }
 
@@ -202,6 +219,8 @@ auto job() {
           "Warm processes that are kept ready."),
       key("max_runs", &JobSettings::max_runs, whole_number(0, kLargestExact),
           "A warm process is replaced after this many runs; 0 is never."),
+      key("retries", &JobSettings::retries, whole_number(0, 1000),
+          "How often a detached run that fails or is interrupted is tried again."),
   }), check_job);
 }
 
@@ -224,6 +243,8 @@ auto top_level() {
           "Signing in on work listeners."),
       key("jobs", &Settings::jobs, map_of(read_job_name, job()),
           "Programs that clients start with RUN, by name."),
+      key("runs", &Settings::runs, run_settings(),
+          "Where detached runs are stored, and for how long."),
       key("app", &Settings::app, app(),
           "An embedding program's own settings.")
           .confidential(),

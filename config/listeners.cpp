@@ -35,9 +35,15 @@ bool clash(const net::ListenerOptions& a, const net::ListenerOptions& b) {
   return false;
 }
 
-bool offers_jobs(const net::ListenerOptions& listener) {
+// These come with RUN, unless the program has its own verb of the same name.
+constexpr auto kRunVerbs = words("START", "STATUS", "RESULT", "FOLLOW", "CANCEL", "RUNS");
+
+bool offers_jobs(const net::ListenerOptions& listener, const Context& in) {
+  const auto starts_jobs = [&](const std::string& verb) {
+    return verb == "RUN" || (verb == "START" && std::ranges::count(in.verbs, verb) == 0);
+  };
   return listener.protocol == Protocol::work &&
-         (!listener.verbs || std::ranges::count(*listener.verbs, "RUN") > 0);
+         (!listener.verbs || std::ranges::any_of(*listener.verbs, starts_jobs));
 }
 
 }  // namespace
@@ -54,6 +60,8 @@ std::string read_address(const Value& value, const Context& /*in*/) {
 std::string read_offered_verb(const Value& value, const Context& in) {
   std::vector<std::string_view> known(in.verbs.begin(), in.verbs.end());
   known.insert(known.end(), net::kProtocolVerbs.begin(), net::kProtocolVerbs.end());
+  if (std::ranges::count(in.verbs, "RUN") > 0)
+    known.insert(known.end(), kRunVerbs.begin(), kRunVerbs.end());
   return std::string(known[value.one_of(known, "a verb")]);
 }
 
@@ -86,14 +94,14 @@ void check_ports(const Value& list, const Context& /*in*/,
   }
 }
 
-void check_jobs_are_guarded(const Value& config, const Context& /*in*/, const Settings& settings) {
+void check_jobs_are_guarded(const Value& config, const Context& in, const Settings& settings) {
   const auto list = config.find("listeners");  // The default listeners are all on loopback.
   if (!list || settings.jobs.empty() || settings.token) return;
   for (std::size_t i = 0; i < settings.listeners.size(); ++i) {
-    if (!offers_jobs(settings.listeners[i]) || settings.listeners[i].is_loopback()) continue;
+    if (!offers_jobs(settings.listeners[i], in) || settings.listeners[i].is_loopback()) continue;
     list->items()[i].fail(
         "this listener is not loopback, so other machines could run jobs without a token; set "
-        "auth.token, or give the listener a \"verbs\" list without RUN");
+        "auth.token, or give the listener a \"verbs\" list without RUN or START");
   }
 }
 

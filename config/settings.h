@@ -24,6 +24,14 @@ struct LogSettings {
   bool operator==(const LogSettings&) const = default;
 };
 
+struct RunSettings {
+  std::filesystem::path path = "runs/runs.db";
+  std::chrono::milliseconds keep = std::chrono::days(7);
+  std::size_t max_bytes = 1 << 30;
+
+  bool operator==(const RunSettings&) const = default;
+};
+
 // A validated config. Paths are absolute, pool and job names are in lower case, verbs are in upper
 // case, and every pool that is named exists.
 struct Settings {
@@ -36,6 +44,7 @@ struct Settings {
   LogSettings log;
   std::optional<std::string> token;
   std::map<std::string, JobSettings> jobs;
+  RunSettings runs;
   AppSettings app;
 
   bool operator==(const Settings&) const = default;

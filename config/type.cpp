@@ -33,11 +33,15 @@ Type<std::filesystem::path> path() {
 }
 
 Type<std::chrono::milliseconds> milliseconds(std::int64_t min) {
-  return {[min](const Value& value, const Context&, std::chrono::milliseconds& setting) {
-            setting = std::chrono::milliseconds(value.number(min, kMaxMilliseconds));
+  return milliseconds(min, kMaxMilliseconds);
+}
+
+Type<std::chrono::milliseconds> milliseconds(std::int64_t min, std::int64_t max) {
+  return {[min, max](const Value& value, const Context&, std::chrono::milliseconds& setting) {
+            setting = std::chrono::milliseconds(value.number(min, max));
           },
           [](std::chrono::milliseconds setting) { return Node::number(setting.count()); },
-          whole_number_schema(min, kMaxMilliseconds)};
+          whole_number_schema(min, max)};
 }
 
 Node whole_number_schema(std::int64_t min, std::int64_t max) {

@@ -46,6 +46,7 @@ Type<bool> boolean();
 Type<std::filesystem::path> path();
 
 Type<std::chrono::milliseconds> milliseconds(std::int64_t min);
+Type<std::chrono::milliseconds> milliseconds(std::int64_t min, std::int64_t max);
 
 Node whole_number_schema(std::int64_t min, std::int64_t max);
 Node keyword_schema(Words names);

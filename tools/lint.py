@@ -34,6 +34,7 @@ ROOMS = {
         ".",
         "client logging verbs",
         "jobs",
+        "runs",
         "monitoring",
         "runtime",
         "host",

@@ -29,6 +29,7 @@ void check(const Program& program, const std::filesystem::path& file) {
     problems += (problems.empty() ? "" : "\n") + core::to_utf8(file) + ": " + problem;
   }
   if (!problems.empty()) throw config::Error(problems);
+  for (const std::string& line : cut_timeouts(settings)) std::cerr << "warning: " << line << '\n';
   std::cout << config::to_json(settings) << '\n';
 }
 

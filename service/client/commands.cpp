@@ -16,6 +16,7 @@
 #include "service/client/binary_stdio.h"
 #include "service/client/call.h"
 #include "service/client/request.h"
+#include "service/client/runs.h"
 #include "service/client/send.h"
 #include "service/client/size.h"
 #include "service/client/token_file.h"
@@ -118,6 +119,7 @@ void add_call(CLI::App& app) {
   struct Arguments : SendArguments {
     std::string job;
     std::vector<std::string> params;
+    bool detach = false, follow = false;
   };
   const auto given = std::make_shared<Arguments>();
   CLI::App* command = app.add_subcommand("call", "Run a job and print its output");
@@ -127,9 +129,58 @@ void add_call(CLI::App& app) {
   command->add_option("JOB", given->job, "The job; \"send HELP JOB\" describes it")->required();
   command->add_option("PARAMS", given->params, "NAME=VALUE for each param, or NAME for a flag");
   given->add_to(*command);
+  command->add_flag("--detach", given->detach, "Print the run's id, and leave it to the server");
+  command->add_flag("--follow", given->follow, "Detach it, and print its output as it is written")
+      ->excludes("--timeout-ms");
   command->callback([given] {
     if (!given->file && input_is_redirected()) given->file = "-";
-    send_and_print(given->options_for({"RUN", job_with_params(given->job, given->params)}));
+    const SendOptions options =
+        given->options_for({given->detach || given->follow ? "START" : "RUN",
+                            job_with_params(given->job, given->params)});
+    if (!given->follow) return send_and_print(options);
+    const std::string id = send(options).content;
+    std::cerr << "run " << core::escape_controls(id) << '\n';
+    RunsClient{options.server, options.token}.follow(id);
+  });
+}
+
+void add_runs(CLI::App& app) {
+  struct Arguments : SendArguments {
+    std::string id, job, state, limit, before;
+    bool follow = false, cancel = false, json = false;
+  };
+  const auto given = std::make_shared<Arguments>();
+  CLI::App* command = app.add_subcommand("runs", "List runs, or show, follow or cancel one");
+  command->footer("Example: runs --state running");
+  CLI::Option* id =
+      command->add_option("ID", given->id, "The run; without it, the newest are listed");
+  given->ServerArguments::add_to(*command);
+  CLI::Option* json = command->add_flag("--json", given->json, "Print JSON");
+  CLI::Option* follow =
+      command
+          ->add_flag("--follow", given->follow, "Print its output to the end, and fail if it does")
+          ->needs(id)
+          ->excludes(json);
+  command->add_flag("--cancel", given->cancel, "Cancel it")->needs(id)->excludes(follow, json);
+  command->add_option("--job", given->job, "List only this job's")->excludes(id);
+  command->add_option("--state", given->state, "List only those in this state, such as running")
+      ->excludes(id);
+  command->add_option("--limit", given->limit, "List this many at most, in place of 100")
+      ->excludes(id);
+  command->add_option("--before", given->before, "List only those older than this run")
+      ->excludes(id);
+  command->callback([given, id] {
+    const SendOptions options = given->options_for({});
+    const RunsClient client{options.server, options.token};
+    if (given->follow) return client.follow(given->id);
+    if (given->cancel) return client.cancel(given->id);
+    if (!id->empty()) return client.show(given->id, given->json);
+    std::string query;
+    for (const auto& [name, value] :
+         {std::pair{"state", given->state}, {"limit", given->limit}, {"before", given->before}}) {
+      if (!value.empty()) query += fmt::format("{}{}={}", query.empty() ? '?' : '&', name, value);
+    }
+    client.list(given->job + query, given->json);
   });
 }
 
@@ -221,6 +272,7 @@ void add_size(CLI::App& app) {
 void add_client_commands(CLI::App& app) {
   add_send(app);
   add_call(app);
+  add_runs(app);
   add_bench(app);
   add_size(app);
 }

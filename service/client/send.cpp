@@ -49,11 +49,16 @@ std::string framed_request(const SendOptions& options) {
 
 }  // namespace
 
-void send_and_print(const SendOptions& options) {
+net::ParsedReply send(const SendOptions& options) {
   use_binary_stdio();
-  const net::ParsedReply reply =
+  net::ParsedReply reply =
       ask_framed(options.server, options.token, framed_request(options), options.timeout);
   if (!reply.ok) throw std::runtime_error("ERR " + core::escape_controls(reply.content));
+  return reply;
+}
+
+void send_and_print(const SendOptions& options) {
+  const net::ParsedReply reply = send(options);
   std::cout << reply.content << (reply.is_data ? "" : "\n") << std::flush;
   if (!std::cout) throw std::runtime_error("cannot write the reply to standard output");
 }

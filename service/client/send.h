@@ -17,7 +17,10 @@ struct SendOptions {
   std::optional<core::Duration> timeout;
 };
 
-// Sends one request and prints its reply's content. Throws on ERR, with the reply as the message.
+// Sends one request and returns its reply. Throws on ERR, with the reply as the message.
+net::ParsedReply send(const SendOptions& options);
+
+// The same, and prints the reply's content.
 void send_and_print(const SendOptions& options);
 
 }  // namespace tidepool::service

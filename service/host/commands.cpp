@@ -76,6 +76,7 @@ void add_service_commands(CLI::App& app, const Program& program) {
   add(Action::resume, "resume", "Take new connections again");
   add(Action::reload, "reload", "Apply the service's config file now");
   add(Action::status, "status", "Show the service's state and its pools");
+  add(Action::repair, "repair", "Set up the service's folders and their permissions again");
   add(Action::firewall, "firewall", "Let other machines through Windows Firewall, or stop doing so")
       ->add_option_function<std::string>(
           "state", [command](const std::string& state) { command->firewall_on = state == "on"; },

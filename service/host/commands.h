@@ -20,6 +20,7 @@ struct ServiceCommand {
     reload,
     status,
     firewall,
+    repair,
     serve,     // What the service manager launches.
     set_up,    // The MSI's calls: all of install and uninstall
     clean_up,  // but creating and deleting the service.

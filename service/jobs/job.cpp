@@ -2,26 +2,23 @@
 
 #include <utility>
 
-#include "service/jobs/failure_text.h"
 #include "service/jobs/job_problems.h"
 #include "service/jobs/warm_set.h"
 
 namespace tidepool::service {
 namespace {
 
-struct Verdict {
-  JobOutcome outcome = JobOutcome::ok;
-  Failure failure;
-  std::string output;
-};
-
 Verdict judge(const config::JobSettings& job, Launcher& launcher, const Run& run) {
   try {
     RunResult result =
         run.stop.stop_requested() ? RunResult{RunResult::End::stopped} : launcher.run(run);
     const bool exited = result.end == RunResult::End::exited;
-    if (exited && result.exit.succeeded()) return {.output = std::move(result.output)};
-    return {exited ? JobOutcome::failed : JobOutcome::interrupted, describe_failure(job, result)};
+    if (exited && result.exit.succeeded())
+      return {.output = std::move(result.output), .exit_code = 0};
+    if (!exited) return {JobOutcome::interrupted, describe_failure(job, result)};
+    const auto code =
+        result.exit.signal == 0 ? std::optional<std::int64_t>(result.exit.code) : std::nullopt;
+    return {JobOutcome::failed, describe_failure(job, result), {}, code};
   } catch (const std::exception& error) {
     // The system's own words are often about the wrong file.
     const auto problem = problem_of(job);
@@ -29,7 +26,20 @@ Verdict judge(const config::JobSettings& job, Launcher& launcher, const Run& run
   }
 }
 
+void introduce(const JobCall& call, std::map<std::string, std::string>& variables) {
+  variables["TIDEPOOL_RUN"] = call.run;
+  variables["TIDEPOOL_PEER"] = call.peer;
+  variables["TIDEPOOL_CALLER"] = call.caller;
+  if (!call.event.empty()) variables["TIDEPOOL_EVENT"] = call.event;
+  if (call.attempt > 0) variables["TIDEPOOL_ATTEMPT"] = std::to_string(call.attempt);
+}
+
 }  // namespace
+
+std::string_view input_of(const Request& request, std::string& space) {
+  if (request.sent_as_data || request.argument.empty()) return request.argument;
+  return space.assign(request.argument) += '\n';
+}
 
 Job::Job(config::JobSettings settings, bool low_priority, std::shared_ptr<JobRecord> record,
          std::function<void()> wake)
@@ -58,24 +68,25 @@ std::optional<std::string> Job::problem_with(std::string_view query) const {
   }
 }
 
-Reply Job::run(const Request& request) {
+Verdict Job::run(const JobCall& call) {
   const core::Instant began = core::Clock::now();
-  Run run{.input = request.argument, .stop = request.stop, .deadline = began + settings_.timeout};
+  Run run{.input = call.input,
+          .stop = call.stop,
+          .deadline = began + settings_.timeout,
+          .watcher = call.watcher};
   try {
-    run.invocation = command_.fill(request.params);
+    run.invocation = command_.fill(call.params);
   } catch (const BadParams& error) {
-    record_->refused();
-    return Reply::bad_request(error.what());
+    record_->refused();  // The job has changed since its run was stored.
+    return {JobOutcome::bad_request, {error.what()}};
   }
-  std::string line;
-  if (!request.sent_as_data && !run.input.empty()) run.input = line.append(run.input) += '\n';
+  introduce(call, run.invocation.variables);
 
   record_->began();
   Verdict verdict = judge(settings_, *launcher_, run);
-  record_->ended(verdict.outcome, verdict.failure.cause, request.peer, began, core::Clock::now());
-  if (verdict.outcome == JobOutcome::ok) return Reply::data(std::move(verdict.output));
-  return verdict.outcome == JobOutcome::failed ? Reply::failed(verdict.failure.in_full())
-                                               : Reply::interrupted(verdict.failure.in_full());
+  record_->ended(verdict.outcome, verdict.failure.cause,
+                 {call.peer, call.run, call.caller, call.attempt}, began, core::Clock::now());
+  return verdict;
 }
 
 }  // namespace tidepool::service

@@ -147,6 +147,18 @@ std::vector<std::string> job_problems(const config::Settings& settings) {
   return problems;
 }
 
+std::vector<std::string> cut_timeouts(const config::Settings& settings) {
+  std::vector<std::string> lines;
+  for (const auto& [name, job] : settings.jobs) {
+    const PoolOptions& pool = settings.pools.at(job.pool);
+    if (jobs_keep_own_time(pool) || job.timeout <= pool.max_run) continue;
+    lines.push_back(fmt::format(
+        "jobs.{}: timeout_ms ({}) is cut to pools.{}.max_run_ms ({}); raise that, or remove it",
+        name, job.timeout.count(), job.pool, pool.max_run.count()));
+  }
+  return lines;
+}
+
 std::vector<std::string> interpreter_named_in(const fs::path& script) {
   const std::string line = os::conventions().has_shebangs ? first_line_of(script) : "";
   std::vector<std::string> words;

@@ -16,6 +16,15 @@ std::optional<std::string> problem_of(const config::JobSettings& job);
 // The same for each such job, with its name.
 std::vector<std::string> job_problems(const config::Settings& settings);
 
+// Whether a job's timeout_ms wins over this pool's max_run_ms. The shipped config spells out the
+// default, so it is the value that tells a limit that someone chose.
+inline bool jobs_keep_own_time(const PoolOptions& pool) {
+  return pool.max_run == PoolOptions().max_run;
+}
+
+// One line for each job whose timeout_ms is cut by such a chosen limit.
+std::vector<std::string> cut_timeouts(const config::Settings& settings);
+
 // The command in a script's first line, after "#!". Empty if it has none that this system obeys.
 std::vector<std::string> interpreter_named_in(const std::filesystem::path& script);
 

@@ -67,7 +67,9 @@ std::optional<RunResult> JobProcess::attend(const Run& run) {
   const std::stop_callback on_stop(run.stop, [this] { process_.kill(); });
   while (output_.said.find('\n') == std::string::npos) {
     if (output_.said.size() > kLongestLine) output_.said += '\n';
+    const std::size_t out_size = output_.out.size(), err_size = output_.err.size();
     const auto exit = process_.exchange(std::min(run.deadline, measure_due_), output_);
+    tell(run.watcher, out_size, err_size);
     const core::Instant now = core::Clock::now();
     if (output_.err.size() > 2 * kErrorTailBytes) {
       output_.err.erase(0, output_.err.size() - kErrorTailBytes);
@@ -76,14 +78,23 @@ std::optional<RunResult> JobProcess::attend(const Run& run) {
     if ((exit || now >= measure_due_) && !measure(now)) return RunResult{End::too_much_memory};
     if (output_.out.size() > job_.max_output_bytes) return RunResult{End::too_much_output};
     if (run.stop.stop_requested() && !(exit && exit->succeeded())) return RunResult{End::stopped};
-    if (exit) return conclude(*exit);
+    if (exit) return conclude(*exit, run.watcher);
     if (now >= run.deadline) return RunResult{End::timed_out};
   }
   return std::nullopt;
 }
 
-RunResult JobProcess::conclude(os::ProcessExit exit) {
+void JobProcess::tell(OutputWatcher* watcher, std::size_t out_size, std::size_t err_size) const {
+  const std::string_view allowed = std::string_view(output_.out).substr(0, job_.max_output_bytes);
+  const std::string_view out = allowed.substr(std::min(out_size, allowed.size()));
+  const std::string_view err = std::string_view(output_.err).substr(err_size);
+  if (watcher && !(out.empty() && err.empty())) watcher->wrote(out, err);
+}
+
+RunResult JobProcess::conclude(os::ProcessExit exit, OutputWatcher* watcher) {
+  const std::size_t out_size = output_.out.size(), err_size = output_.err.size();
   process_.drain(output_);
+  tell(watcher, out_size, err_size);
   RunResult result{End::exited, exit, std::exchange(output_.out, {}),
                    std::exchange(output_.err, {})};
   return result.output.size() > job_.max_output_bytes ? RunResult{End::too_much_output}
@@ -93,7 +104,7 @@ RunResult JobProcess::conclude(os::ProcessExit exit) {
 std::optional<RunResult> JobProcess::look_in() {
   const auto exit = process_.exchange(core::Clock::now(), output_);
   output_.out.clear();
-  if (exit) return conclude(*exit);
+  if (exit) return conclude(*exit, nullptr);
   if (output_.err.size() > kErrorTailBytes) output_.err.clear();
   return std::nullopt;
 }

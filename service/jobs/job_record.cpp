@@ -32,7 +32,7 @@ void JobRecord::began() {
   ++stats_.running;
 }
 
-void JobRecord::ended(JobOutcome outcome, std::string_view why, std::string_view peer,
+void JobRecord::ended(JobOutcome outcome, std::string_view why, const Label& label,
                       core::Instant began, core::Instant now) {
   const core::Duration took = now - began;
   const bool succeeded = outcome == JobOutcome::ok;
@@ -48,9 +48,12 @@ void JobRecord::ended(JobOutcome outcome, std::string_view why, std::string_view
       return;
     }
   }
-  log::at(succeeded ? log::Level::info : log::Level::warn, "job {} for {} took {} ms: {}{}{}",
-          name_, peer, std::chrono::round<std::chrono::milliseconds>(took).count(),
-          kJobOutcomeNames[static_cast<std::size_t>(outcome)], why.empty() ? "" : ", ", why);
+  std::string run = fmt::format("run {}", label.run);
+  if (!label.key.empty()) run += fmt::format(", key {}", label.key);
+  if (label.attempt > 1) run += fmt::format(", attempt {}", label.attempt);
+  log::at(succeeded ? log::Level::info : log::Level::warn, "job {} for {} took {} ms: {}{}{} ({})",
+          name_, label.peer, std::chrono::round<std::chrono::milliseconds>(took).count(),
+          kJobOutcomeNames[static_cast<std::size_t>(outcome)], why.empty() ? "" : ", ", why, run);
 }
 
 void JobRecord::set_start_error(const std::string& error) {

@@ -29,6 +29,12 @@ class JobRecord {
     JobRecord& record_;
   };
 
+  // What the log says of a run besides its outcome.
+  struct Label {
+    std::string_view peer, run, key;
+    std::size_t attempt = 0;
+  };
+
   explicit JobRecord(const std::string& name) : name_(name), stats_{.name = name} {}
   ~JobRecord() { summarise(core::Clock::now() + kPeriod); }
 
@@ -39,7 +45,7 @@ class JobRecord {
   void began();
 
   // `why` is for the log, so it must not quote the run's input or output.
-  void ended(JobOutcome outcome, std::string_view why, std::string_view peer, core::Instant began,
+  void ended(JobOutcome outcome, std::string_view why, const Label& label, core::Instant began,
              core::Instant now);
   void set_start_error(const std::string& error);
 

@@ -10,12 +10,22 @@
 
 namespace tidepool::service {
 
+// Hears, on the worker, each byte that a run writes as it comes.
+class OutputWatcher {
+ public:
+  virtual void wrote(std::string_view output, std::string_view errors) = 0;
+
+ protected:
+  ~OutputWatcher() = default;
+};
+
 // One run of a job, as it is asked for.
 struct Run {
   Invocation invocation;
   std::string_view input;
   std::stop_token stop;
   core::Instant deadline;
+  OutputWatcher* watcher = nullptr;
 };
 
 struct RunResult {

@@ -91,7 +91,7 @@ void WarmProcess::look_in(core::Instant now) {
 }
 
 std::optional<RunResult> WarmProcess::wait_until_ready(const Run& run) {
-  auto result = process_.attend(run);
+  auto result = process_.attend({.stop = run.stop, .deadline = run.deadline});
   if (!result) {
     hear_greeting();
   } else if (result->end == RunResult::End::stopped) {
@@ -138,7 +138,7 @@ RunResult WarmProcess::finish(const Run& run, os::ProcessExit exit) {
     return std::move(*result);
   }
   if (process_.tree().exceeds_memory()) return {RunResult::End::too_much_memory};
-  RunResult result = process_.conclude(exit);
+  RunResult result = process_.conclude(exit, run.watcher);
   std::string().swap(request_);
   // One that has been told to stop may have been killed just as it finished.
   if (++runs_ != job_.max_runs && !run.stop.stop_requested()) state_ = State::ready;

@@ -157,6 +157,15 @@ void write_jobs(Exposition& out, const std::vector<JobStats>& jobs) {
   for (const JobStats& job : jobs) write_histogram(out, of(job), job.run);
 }
 
+void write_store(Exposition& out, const StoreStats& store) {
+  out.single("runs_stored", "gauge", "Detached runs in the store.", store.totals.runs);
+  out.single("runs_queued", "gauge", "Those that wait for their turn or a retry.",
+             store.totals.queued);
+  out.single("run_store_bytes", "gauge", "Their size, as runs.max_bytes counts it.",
+             store.totals.bytes);
+  out.single("run_store_failing", "gauge", "1 while runs cannot be stored.", !store.error.empty());
+}
+
 }  // namespace
 
 std::string render_metrics(const ServiceStatus& status, const net::ServerStats& server,
@@ -171,6 +180,7 @@ std::string render_metrics(const ServiceStatus& status, const net::ServerStats& 
   out.family("pool_run_seconds", "histogram", "Time on a worker.");
   for (const auto& pool : status.pools) write_histogram(out, label("pool", pool.name), pool.run);
   if (!status.jobs.empty()) write_jobs(out, status.jobs);
+  if (status.has_runs()) write_store(out, status.store);
   return out.text();
 }
 

@@ -6,6 +6,7 @@
 
 #include "core/stats/pool_stats.h"
 #include "service/jobs/job_stats.h"
+#include "service/runs/store_stats.h"
 
 namespace tidepool::service {
 
@@ -18,6 +19,10 @@ struct ServiceStatus {
   std::uint64_t failed_reloads = 0;
   std::string reload_error;  // Why the saved config is not in force; empty when it is.
   std::vector<JobStats> jobs;
+  StoreStats store;
+
+  // Whether reports have anything to say of stored runs.
+  bool has_runs() const { return !jobs.empty() || store.totals.runs > 0 || !store.error.empty(); }
 };
 
 }  // namespace tidepool::service

@@ -81,6 +81,12 @@ std::string pool_table(std::string_view stats_json) {
     text += "the saved config is not in force: " + core::escape_controls(error.get<std::string>());
     text += '\n';
   }
+  if (const auto runs = stats.find("runs"); runs != stats.end()) {
+    text += fmt::format("stored runs: {}, of which {} queued\n", runs->at("stored").dump(),
+                        runs->at("queued").dump());
+    const Json& error = runs->at("error");
+    if (!error.is_null()) text += core::escape_controls(error.get<std::string>()) + '\n';
+  }
   return text;
 }
 

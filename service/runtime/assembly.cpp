@@ -1,20 +1,31 @@
 #include "service/runtime/assembly.h"
 
+#include <algorithm>
+
+#include "service/jobs/job_problems.h"
+#include "service/runs/run_verbs.h"
+
 namespace tidepool::service {
 
-Assembly::~Assembly() { server_.close(); }
+Assembly::~Assembly() {
+  server_.close();
+  runs_.close();
+}
 
 std::vector<net::Listening> Assembly::apply(const config::Settings& settings) {
   const Pools old_pools = pools_in_force();
   Jobs::ByName jobs = jobs_.prepare(settings);
   Pools pools;
+  Runs::Setup runs;
   std::vector<net::Listening> listening;
+  Runs::Change change(runs_);
   try {
     for (const auto& [name, options] : settings.pools) {
       pools.emplace(name, old_pools.contains(name) ? old_pools.at(name)
                                                    : supervisor_.add_pool(name, options));
     }
-    listening = server_.configure(wire(settings, pools, jobs));
+    runs = place(settings, pools, jobs);
+    listening = server_.configure(wire(settings, pools, runs));
   } catch (...) {
     retire_all_but(old_pools, pools);
     throw;
@@ -22,6 +33,7 @@ std::vector<net::Listening> Assembly::apply(const config::Settings& settings) {
   for (const auto& [name, pool] : pools) pool->configure(settings.pools.at(name));
   for (const auto& [name, job] : settings.jobs) gate_of(name)->set_limit(job.max_concurrent);
   jobs_.adopt(std::move(jobs));
+  if (program_.runs_jobs) change.adopt(std::move(runs));
   retire_all_but(pools, old_pools);
   const os::Lock lock(mutex_);
   pools_ = std::move(pools);
@@ -39,8 +51,23 @@ const std::shared_ptr<core::Gate>& Assembly::gate_of(const std::string& job) {
   return gate;
 }
 
+Runs::Setup Assembly::place(const config::Settings& settings, const Pools& pools,
+                            const Jobs::ByName& jobs) {
+  Runs::Setup runs{settings.runs};
+  for (const auto& [name, job] : settings.jobs) {
+    const std::shared_ptr<core::Gate>& gate = gate_of(name);
+    if (gate.use_count() == 1) gate->set_limit(job.max_concurrent);  // Before its first request.
+    runs.jobs[name] = {jobs.at(name),
+                       {.pool = pools.at(job.pool),
+                        .gate = gate,
+                        .ticket_office = runs_.attach(jobs.at(name)),
+                        .keeps_own_time = jobs_keep_own_time(settings.pools.at(job.pool))}};
+  }
+  return runs;
+}
+
 net::ServerSettings Assembly::wire(const config::Settings& settings, const Pools& pools,
-                                   const Jobs::ByName& jobs) {
+                                   const Runs::Setup& runs) {
   const auto pool_for = [&](const std::string& verb) {
     const auto route = settings.routes.find(verb);
     return pools.at(route == settings.routes.end() ? config::kDefaultPool : route->second);
@@ -55,15 +82,15 @@ net::ServerSettings Assembly::wire(const config::Settings& settings, const Pools
   }
   if (!program_.runs_jobs) return wired;
 
-  net::Command& run = wired.commands.emplace_back(net::Command{"RUN", "<job> [input]"});
-  for (const auto& [name, job] : settings.jobs) {
-    const std::shared_ptr<core::Gate>& gate = gate_of(name);
-    if (gate.use_count() == 1) gate->set_limit(job.max_concurrent);  // Before its first request.
-    const std::shared_ptr<Job>& one = jobs.at(name);
-    run.jobs.push_back({name,
-                        {std::bind_front(&Job::run, one), pools.at(job.pool), gate},
-                        one->help(),
-                        std::bind_front(&Job::problem_with, one)});
+  std::vector<net::Target> jobs;
+  for (const auto& [name, placed] : runs.jobs) {
+    jobs.push_back(
+        {name, placed.route, placed.job->help(), std::bind_front(&Job::problem_with, placed.job)});
+  }
+  wired.commands.push_back({"RUN", "<job> [input]", {}, jobs});
+  for (net::Command& verb : run_verbs(runs_, jobs)) {
+    const bool is_taken = std::ranges::count(program_.verbs, verb.verb, &Verb::name) > 0;
+    if (!is_taken) wired.commands.push_back(std::move(verb));
   }
   return wired;
 }

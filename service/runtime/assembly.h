@@ -11,14 +11,18 @@
 #include "net/server/server.h"
 #include "service/jobs/jobs.h"
 #include "service/program.h"
+#include "service/runs/runs.h"
 
 namespace tidepool::service {
 
 // The server and its pools, wired together as the settings say. One thread controls it.
 class Assembly {
  public:
-  Assembly(const Program& program, net::Reporter& reporter)
-      : program_(program), server_(reporter, [this](std::function<void()> errand) {
+  // `mend_store` says what to do if this account may not write the store of runs.
+  Assembly(const Program& program, net::Reporter& reporter, std::string mend_store)
+      : program_(program),
+        runs_(std::move(mend_store)),
+        server_(reporter, [this](std::function<void()> errand) {
           supervisor_.errands().run(std::move(errand));
         }) {}
 
@@ -29,6 +33,7 @@ class Assembly {
   std::vector<net::Listening> apply(const config::Settings& settings);
 
   net::Server& server() { return server_; }
+  Runs& runs() { return runs_; }
 
   // Refuses what is queued and tells what is running to stop.
   void interrupt_work();
@@ -37,6 +42,7 @@ class Assembly {
   // Any thread.
   std::vector<core::PoolStats> pool_stats() const;
   std::vector<JobStats> job_stats() const { return jobs_.stats(); }
+  StoreStats store_stats() const { return runs_.stats(); }
 
  private:
   using Pools = std::map<std::string, std::shared_ptr<core::WorkerPool>>;
@@ -44,13 +50,15 @@ class Assembly {
   Pools pools_in_force() const;
   const std::shared_ptr<core::Gate>& gate_of(const std::string& job);
   net::ServerSettings wire(const config::Settings& settings, const Pools& pools,
-                           const Jobs::ByName& jobs);
+                           const Runs::Setup& runs);
+  Runs::Setup place(const config::Settings& settings, const Pools& pools, const Jobs::ByName& jobs);
   void retire_all_but(const Pools& kept, const Pools& pools);
 
   const Program& program_;
   // By job, so that its cap holds across reloads.
   std::map<std::string, std::shared_ptr<core::Gate>> gates_;
   Jobs jobs_;
+  Runs runs_;
   net::Server server_;
   core::Supervisor supervisor_;
 

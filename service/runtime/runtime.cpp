@@ -82,7 +82,7 @@ class Runtime {
     log::info("{} starting: tidepool " TIDEPOOL_VERSION ", with {}", options_.name,
               options_.config ? core::to_utf8(*options_.config) : "the built-in defaults");
     os::keep_memory_reserve();
-    assembly_.emplace(program_, monitor_);
+    assembly_.emplace(program_, monitor_, options_.mend_store);
     const core::Instant give_up = Clock::now() + options_.bind_patience;
     std::vector<Listening> listening;
     for (bool bound = false; !bound;) {
@@ -107,6 +107,7 @@ class Runtime {
     listening_ = listening;
     events_.serving(listening, log_file_->path());
     for (const std::string& problem : job_problems(settings_)) log::warn("{}", problem);
+    for (const std::string& line : cut_timeouts(settings_)) log::warn("{}", line);
   }
 
   void follow_controls() {
@@ -174,7 +175,7 @@ class Runtime {
     if (stuck || !flushed) std::_Exit(kSuccess);
   }
 
-  // False if a handler is still running at the end.
+  // False if a handler, or the disk of the run store, is still busy at the end.
   bool wind_down() {
     net::Server& server = assembly_->server();
     const core::Instant drained = Clock::now() + settings_.limits.drain;
@@ -184,28 +185,36 @@ class Runtime {
       return std::min(limit, Clock::now() + kProgressPeriod);
     };
 
+    Runs& runs = assembly_->runs();
+    const auto wait_for_work = [&](core::Instant limit) {
+      return server.wait_until_empty(limit) && runs.wait_until_idle(limit);
+    };
+
+    runs.stop_starting();
     if (!paused_) server.set_state(net::ServerState::draining);
     while (Clock::now() < drained) controls_.changed_.wait_until(next_report(drained));
 
     server.set_state(net::ServerState::stopping);
     do {
-      if (server.wait_until_empty(next_report(deadline))) return true;
+      if (wait_for_work(next_report(deadline))) return true;
     } while (Clock::now() < deadline);
 
     log::warn("stop_timeout_ms has passed: interrupting {} running requests",
               assembly_->running_requests());
     assembly_->interrupt_work();
-    server.wait_until_empty(Clock::now() + kLastReplies);
+    const core::Instant last = Clock::now() + kLastReplies;
+    const bool all_stored = runs.wait_until_idle(last);
+    server.wait_until_empty(last);
     const std::size_t running = assembly_->running_requests();
     if (running > 0) log::error("exiting without {} handlers that have not returned", running);
-    return running == 0;
+    return running == 0 && all_stored;
   }
 
   // On any I/O thread.
   ServiceStatus status() const {
     const os::Lock lock(mutex_);
     return {options_.name,   started_,      assembly_->pool_stats(), log_file_->dropped_lines(),
-            failed_reloads_, reload_error_, assembly_->job_stats()};
+            failed_reloads_, reload_error_, assembly_->job_stats(),  assembly_->store_stats()};
   }
 
   const Program& program_;

@@ -72,6 +72,9 @@ struct ServeOptions {
 
   // Where to log why the config itself could not be read.
   std::optional<std::filesystem::path> fallback_log;
+
+  // What to do if this account may not write the store of runs.
+  std::string mend_store = "let this account write to that folder, or set runs.path";
 };
 
 // Serves until told to stop. A failed start is logged and thrown: config::Error for a bad config,

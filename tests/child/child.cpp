@@ -78,8 +78,17 @@ int run(const std::vector<std::string>& arguments) {
     put(stdout, std::string(number(1), 'o'));
   } else if (mode == "sleep") {
     std::this_thread::sleep_for(std::chrono::milliseconds(number(0)));
-  } else if (mode == "wait-for") {
+  } else if (mode == "wait-for") {  // FILE [THEN...]
     wait_for_file(rest.at(0));
+    if (rest.size() > 1) return run({rest.begin() + 1, rest.end()});
+  } else if (mode == "say") {  // TEXT [THEN...]
+    put(stdout, rest.at(0));
+    if (rest.size() > 1) return run({rest.begin() + 1, rest.end()});
+  } else if (mode == "count-start") {  // FOLDER MS: leaves a mark for each start of a run.
+    const std::string mark = rest.at(0) + '/' + variable("TIDEPOOL_RUN") + '.';
+    for (int count = 1; !fs::create_directory(path_of(mark + std::to_string(count)));) ++count;
+    std::this_thread::sleep_for(std::chrono::milliseconds(number(1)));
+    copy_input({stdout});
   } else if (mode == "hang") {
     std::this_thread::sleep_for(kLongestLife);
   } else if (mode == "burn") {

@@ -52,6 +52,17 @@ def test_the_debs_default_log_goes_where_the_unit_may_write(deb):
     assert "\nLogsDirectory=tidepool\n" in (deb / "lib/systemd/system/tidepool.service").read_text()
 
 
+def test_the_debs_default_run_store_goes_there_too(deb):
+    assert os.readlink(deb / "etc/tidepool/runs") == "/var/lib/tidepool/runs"
+    assert (
+        "\nStateDirectory=tidepool\n" in (deb / "lib/systemd/system/tidepool.service").read_text()
+    )
+    assert (
+        "-o tidepool -g tidepool -m 700 /var/lib/tidepool/runs"
+        in (deb / "DEBIAN/postinst").read_text()
+    )
+
+
 def test_systemd_accepts_the_unit_and_rates_it_hardened(deb, tmp_path):
     unit = tmp_path / "tidepool.service"
     text = (deb / "lib/systemd/system/tidepool.service").read_text()

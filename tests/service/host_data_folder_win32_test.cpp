@@ -15,6 +15,8 @@ using testing::ThrowsMessage;
 
 constexpr const char* kService = "S-1-5-80-1-2-3-4-5";
 constexpr const char* kStranger = "S-1-5-21-9-9-9-1001";
+constexpr const char* kRunsDacl =
+    "O:BAD:P(A;OICI;FA;;;SY)(A;OICI;FA;;;BA)(A;OICI;0x1301bf;;;S-1-5-80-1-2-3-4-5)";
 
 // A real folder with pretended permissions, by path relative to it.
 class DataFolderSecurity : public testing::Test, Permissions {
@@ -51,7 +53,7 @@ class DataFolderSecurity : public testing::Test, Permissions {
   }
 };
 
-TEST_F(DataFolderSecurity, UsersReadOnlyTheLogsAndTheServiceWritesOnlyThem) {
+TEST_F(DataFolderSecurity, UsersReadOnlyTheLogsAndTheServiceWritesOnlyThemAndItsRuns) {
   secure();
   EXPECT_EQ(set_["."],
             "O:BAD:P(A;OICI;FA;;;SY)(A;OICI;FA;;;BA)(A;OICI;0x1200a9;;;S-1-5-80-1-2-3-4-5)"
@@ -59,6 +61,7 @@ TEST_F(DataFolderSecurity, UsersReadOnlyTheLogsAndTheServiceWritesOnlyThem) {
   EXPECT_EQ(set_["logs"],
             "O:BAD:P(A;OICI;FA;;;SY)(A;OICI;FA;;;BA)(A;OICI;0x1301bf;;;S-1-5-80-1-2-3-4-5)"
             "(A;OICI;0x1200a9;;;BU)");
+  EXPECT_EQ(set_["runs"], kRunsDacl);
   EXPECT_TRUE(fs::is_directory(folder_.jobs()));
 }
 
@@ -92,6 +95,7 @@ TEST_F(DataFolderSecurity, AnUpgradeLeavesTheAdministratorsArrangementsAlone) {
   put("tidepool.json", {kStranger});  // Only an administrator can have saved it here.
   secure();
   EXPECT_FALSE(set_.contains("tidepool.json"));
+  EXPECT_EQ(set_["runs"], kRunsDacl);
 }
 
 }  // namespace

@@ -53,7 +53,7 @@ class JobLog : public testing::Test {
     for (int i = 0; i < count; ++i) {
       now_ += apart;
       record_.began();
-      record_.ended(outcome, "", "peer", now_ - 2ms, now_);
+      record_.ended(outcome, "", {"peer"}, now_ - 2ms, now_);
     }
   }
 

@@ -7,6 +7,7 @@
 
 #include "core/log.h"
 #include "service/jobs/job_problems.h"
+#include "service/runs/live_run.h"
 #include "tests/child/running.h"
 
 namespace tidepool::service {
@@ -30,8 +31,13 @@ config::JobSettings child_job(std::vector<std::string> arguments) {
 Reply run(const config::JobSettings& job, std::string_view input = {}, bool as_data = false,
           const std::stop_token& stop = {}) {
   const AppSettings app;
-  return Job(job, false, std::make_shared<JobRecord>("report"), [] {})
-      .run({input, "127.0.0.1:5", stop, app, as_data});
+  Job one(job, false, std::make_shared<JobRecord>("report"), [] {});
+  const LiveRun::Listener nobody;
+  LiveRun live({.id = "r1", .caller = "excel", .peer = "127.0.0.1:5"}, nobody);
+  std::string line;
+  auto [attempt, output] =
+      live.execute(one, {}, input_of({input, {}, stop, app, as_data}, line), {}, stop);
+  return reply_to(live.id(), attempt, std::move(output));
 }
 
 TEST(Job, AddsALineFeedOnlyToALineOfInput) {
@@ -97,8 +103,8 @@ TEST(Job, FollowsItsPoolsPriority) {
   settings.pools[config::kDefaultPool].priority = Priority::low;
   settings.jobs["report"] = child_job({"priority"});
   Jobs jobs;
-  const Reply reply = jobs.prepare(settings).at("report")->run({"", "", {}, settings.app});
-  EXPECT_EQ(reply.text, "low");
+  const Verdict verdict = jobs.prepare(settings).at("report")->run({});
+  EXPECT_EQ(verdict.output, "low");
 }
 
 TEST(Job, FailsWhenItsProgramIsMissing) {
@@ -116,8 +122,9 @@ TEST(Job, LogsTheRunButNotItsInput) {
   log::set_writer(nullptr);
   const auto a_run =
       AllOf(StartsWith("job report for 127.0.0.1:5 took "), Not(HasSubstr("secret")));
-  EXPECT_THAT(lines, ElementsAre(AllOf(a_run, EndsWith(" ms: ok")),
-                                 AllOf(a_run, EndsWith(" ms: failed, exit code 3"))));
+  EXPECT_THAT(lines,
+              ElementsAre(AllOf(a_run, EndsWith(" ms: ok (run r1, key excel)")),
+                          AllOf(a_run, EndsWith(" ms: failed, exit code 3 (run r1, key excel)"))));
 }
 
 class JobProblems : public testing::Test {

@@ -30,6 +30,8 @@ std::string advice(const ServiceCommand& command) {
       return "use: " + systemctl("reload");
     case Action::firewall:
       return "open its ports in your own firewall; see them with: systemctl status " + command.name;
+    case Action::repair:
+      return "its folders are set up by: sudo dpkg-reconfigure " + command.name;
     case Action::status:
       break;
   }

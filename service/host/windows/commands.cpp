@@ -1,4 +1,7 @@
 #include "service/host/commands.h"
+
+#include <iostream>
+
 #include "service/host/windows/control.h"
 #include "service/host/windows/data_folder.h"
 #include "service/host/windows/dispatcher.h"
@@ -30,6 +33,10 @@ void execute(const ServiceCommand& command, const Program& program) {
       return set_firewall(name, command.firewall_on);
     case Action::serve:
       return run_as_service(program, name, command.config.value_or(DataFolder::of(name).config()));
+    case Action::repair:
+      set_up(name, program);
+      std::cout << name << ": its folders and their permissions are set up\n";
+      return;
     case Action::set_up:
       return set_up(name, program);
     case Action::clean_up:

@@ -69,7 +69,8 @@ class Takeover {
 void refuse_if_foreign(const DataFolder& folder) {
   if (fs::exists(folder.config()) || fs::exists(folder.jobs())) return;
   for (const auto& entry : fs::directory_iterator(folder.root)) {
-    if (!entry.is_directory() || entry.path() == folder.logs()) continue;
+    if (!entry.is_directory() || entry.path() == folder.logs() || entry.path() == folder.runs())
+      continue;
     throw std::runtime_error(core::to_utf8(folder.root) +
                              " seems to belong to another program; move it, or choose another "
                              "--name");
@@ -97,6 +98,13 @@ void DataFolder::secure(const std::string& service_sid, Permissions& permissions
   fs::create_directory(logs());
   permissions.set(logs(), fmt::format("{}(A;OICI;{};;;{})(A;OICI;{};;;BU)", kAdministered, kModify,
                                       service_sid, kRead));
+  make_private_folder(runs(), service_sid, permissions);
+}
+
+void make_private_folder(const fs::path& folder, const std::string& service_sid,
+                         Permissions& permissions) {
+  fs::create_directories(folder);
+  permissions.set(folder, fmt::format("{}(A;OICI;{};;;{})", kAdministered, kModify, service_sid));
 }
 
 }  // namespace tidepool::service

@@ -29,13 +29,18 @@ struct DataFolder {
   std::filesystem::path logs() const { return root / "logs"; }
   std::filesystem::path log() const { return logs() / "tidepool.log"; }
   std::filesystem::path jobs() const { return root / "jobs"; }
+  std::filesystem::path runs() const { return root / "runs"; }
 
   // Creates it, or takes over one that is there. Afterwards administrators control it, the service
-  // reads it and writes its logs, and other users read only the logs. Throws, having changed
-  // nothing, if what is there cannot be trusted.
+  // reads it and writes its logs and runs, and other users read only the logs. Throws, having
+  // changed nothing, if what is there cannot be trusted.
   void secure(const std::string& service_sid, Permissions& permissions) const;
 
   std::filesystem::path root;
 };
+
+// Creates a folder if need be, and opens it to administrators and the service alone.
+void make_private_folder(const std::filesystem::path& folder, const std::string& service_sid,
+                         Permissions& permissions);
 
 }  // namespace tidepool::service

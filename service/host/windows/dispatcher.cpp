@@ -3,6 +3,7 @@
 #include <windows.h>
 
 #include "core/os/event.h"
+#include "service/host/windows/control.h"
 #include "service/host/windows/crash_report.h"
 #include "service/host/windows/data_folder.h"
 #include "service/host/windows/service_session.h"
@@ -52,7 +53,9 @@ void run_as_service(const Program& program, const std::string& name,
                       {.name = name,
                        .config = config,
                        .bind_patience = bind_patience(),
-                       .fallback_log = DataFolder::of(name).log()}};
+                       .fallback_log = DataFolder::of(name).log(),
+                       .mend_store = "to mend that, run as administrator: " +
+                                     command_for(program, "repair", name)}};
   report_crashes_to([](const std::string& cause) { launch->session.report_failure(cause); });
 
   std::wstring wide_name = widen(name);

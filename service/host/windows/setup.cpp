@@ -47,6 +47,16 @@ void write_starter_files(const fs::path& config, const DataFolder& data, const P
   }
 }
 
+void grant_run_folder(const fs::path& folder, const std::string& sid) {
+  try {
+    Permissions permissions;
+    if (!fs::exists(folder)) return make_private_folder(folder, sid, permissions);
+    grant(folder, sid, kModify, kItsFiles);
+  } catch (const std::exception& error) {
+    std::cerr << "warning: the service may not be able to store runs: " << error.what() << '\n';
+  }
+}
+
 // Folders of the administrator's choosing keep their permissions, and gain only the service's.
 void grant_outside_access(const fs::path& config, const DataFolder& data, const Program& program,
                           const std::string& sid) {
@@ -64,6 +74,8 @@ void grant_outside_access(const fs::path& config, const DataFolder& data, const 
     std::cerr << "warning: the service will not start until this is put right: " << error.what()
               << '\n';
   }
+  const fs::path runs = settings.runs.path.parent_path();
+  if (program.runs_jobs && !is_inside(runs, data.runs())) grant_run_folder(runs, sid);
   const fs::path logs = settings.log.path.parent_path();
   if (is_inside(logs, data.logs())) return;
   try {

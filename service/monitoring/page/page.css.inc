@@ -28,7 +28,7 @@ nav { display: flex; gap: 0.75rem; margin-left: auto; }
 
 body { --state: var(--warning); }
 body[data-state="running"] { --state: var(--good); }
-body[data-state="unreachable"], #reload-error { --state: var(--bad); }
+body[data-state="unreachable"], #reload-error, #store-error { --state: var(--bad); }
 body[data-state="unreachable"] main { opacity: 0.55; filter: grayscale(1); }
 #state, .banner { background: var(--state); color: var(--card); font-weight: 600; }
 #state { padding: 0 0.6rem; border-radius: 1rem; }

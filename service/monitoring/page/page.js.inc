@@ -159,6 +159,7 @@ function show(server) {
   showState(server.state, NOTICES[server.state]);
   setText("reload-error",
           server.reload_error ? `The saved config is not in force: ${server.reload_error}` : "");
+  setText("store-error", server.runs?.error ? `The server ${server.runs.error}` : "");
   byId("pools").replaceChildren(
     ...Object.entries(server.pools).map(([name, pool]) => poolView(name, pool, server.uptime_s)));
 }

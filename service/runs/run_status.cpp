@@ -1,0 +1,92 @@
+#include "service/runs/run_status.h"
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "core/format.h"
+#include "core/text.h"
+#include "service/runs/run_id.h"
+
+namespace tidepool::service {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+Json time_json(const std::optional<WallTime>& time) {
+  if (!time) return nullptr;
+  const auto day = std::chrono::floor<std::chrono::days>(*time);
+  const std::chrono::year_month_day date(day);
+  const std::chrono::hh_mm_ss clock(*time - day);
+  return fmt::format("{:04}-{:02}-{:02}T{:02}:{:02}:{:02}.{:03}Z", static_cast<int>(date.year()),
+                     static_cast<unsigned>(date.month()), static_cast<unsigned>(date.day()),
+                     clock.hours().count(), clock.minutes().count(), clock.seconds().count(),
+                     clock.subseconds().count());
+}
+
+Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
+void add_attempt(Json& json, const Attempt& attempt) {
+  json["state"] = std::string(name_of(attempt.state));
+  json["started_at"] = time_json(attempt.started_at);
+  json["ended_at"] = time_json(attempt.ended_at);
+  json["exit_code"] = attempt.exit_code ? Json(*attempt.exit_code) : Json();
+  json["error"] = text_or_null(attempt.error);
+}
+
+}  // namespace
+
+std::optional<RunState> run_state_named(std::string_view name) {
+  const auto found = std::ranges::find(kRunStateNames, name);
+  if (found == kRunStateNames.end()) return std::nullopt;
+  return static_cast<RunState>(found - kRunStateNames.begin());
+}
+
+std::optional<std::string> RunFilter::read_query(std::string_view query) {
+  while (!query.empty()) {
+    const std::string_view pair = query.substr(0, query.find('&'));
+    query.remove_prefix(std::min(pair.size() + 1, query.size()));
+    const std::string name = core::to_lower(pair.substr(0, pair.find('=')));
+    const std::string value = core::to_lower(pair.substr(std::min(name.size() + 1, pair.size())));
+    if (name == "state") {
+      state = run_state_named(value);
+      if (!state) return "state is one of queued, running, ok, failed, interrupted and cancelled";
+    } else if (name == "limit") {
+      limit = core::parse_number<std::size_t>(value).value_or(0);
+      if (limit < 1 || limit > kMostRuns) {
+        return fmt::format("limit is a number from 1 to {}; use before for more", kMostRuns);
+      }
+    } else if (name == "before") {
+      before = value;
+      if (!is_run_id(before)) return "before is the id of a run";
+    } else if (name == "job") {
+      job = value;
+    } else if (!pair.empty()) {
+      return "runs are chosen by job, state, limit and before";
+    }
+  }
+  return std::nullopt;
+}
+
+std::string to_json(const RunStatus& run) {
+  Json json;
+  json["id"] = run.id;
+  json["job"] = run.job;
+  json["caller"] = text_or_null(run.caller);
+  json["peer"] = run.peer;
+  json["detached"] = run.detached;
+  json["queued_at"] = time_json(run.queued_at);
+  add_attempt(json, run.latest);
+  json["attempts"] = run.earlier.size() + (run.latest.started_at ? 1 : 0);
+  json["retry_at"] = time_json(run.retry_at);
+  Json& earlier = json["earlier_attempts"] = Json::array();
+  for (const Attempt& attempt : run.earlier) add_attempt(earlier.emplace_back(), attempt);
+  return json.dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+std::string to_json(const std::vector<RunStatus>& runs) {
+  std::string text = "[";
+  for (const RunStatus& run : runs) text.append(text.size() > 1 ? "," : "").append(to_json(run));
+  return text + ']';
+}
+
+}  // namespace tidepool::service
