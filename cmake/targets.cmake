@@ -42,3 +42,22 @@ function(tidepool_library name)
   endif()
   tidepool_own_code(tidepool_${name})
 endfunction()
+
+# Builds a file into the target, as the function `std::string_view tidepool::<name>()`. It becomes a
+# list of bytes, since MSVC limits the length of a string.
+function(tidepool_embed target name file)
+  file(READ "${file}" bytes HEX)
+  string(REGEX REPLACE "(..)" "'\\\\x\\1',\n" bytes "${bytes}")
+  string(REGEX MATCH "^(.+)::(.+)$" _ "${name}")
+  set(source "${CMAKE_CURRENT_BINARY_DIR}/embedded/${CMAKE_MATCH_2}.cpp")
+  file(CONFIGURE OUTPUT "${source}" @ONLY CONTENT "#include <string_view>
+namespace tidepool::${CMAKE_MATCH_1} {
+std::string_view ${CMAKE_MATCH_2}() {
+  static constexpr char kBytes[] = {@bytes@};
+  return {kBytes, sizeof kBytes};
+}
+}
+")
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${file}")
+  target_sources(${target} PRIVATE "${source}")
+endfunction()

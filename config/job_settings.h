@@ -16,8 +16,17 @@ namespace tidepool::config {
 
 inline constexpr const char* kDefaultPool = "default";
 
+inline constexpr const char* kPlainText = "text/plain; charset=utf-8";
+
 enum class Warm { python, powershell, custom };
 inline constexpr std::array<std::string_view, 3> kWarmNames = {"python", "powershell", "custom"};
+
+struct Webhook {
+  std::string secret;
+  std::string header = "X-Hub-Signature-256";
+
+  bool operator==(const Webhook&) const = default;
+};
 
 struct JobSettings {
   // The words of a nested list, from `begin` up to `end`.
@@ -42,6 +51,10 @@ struct JobSettings {
   std::size_t warm_min = 1;
   std::size_t max_runs = 0;
   std::size_t retries = 0;
+  std::string content_type = kPlainText;
+  bool get = false;
+  bool detach = false;
+  std::optional<Webhook> webhook;
 
   bool operator==(const JobSettings&) const = default;
 };

@@ -103,6 +103,20 @@ Type<std::vector<std::string>> choices() {
   return type;
 }
 
+// Windows PowerShell takes text that names no charset for Latin-1.
+std::string read_content_type(const Value& value, const Context& /*in*/) {
+  std::string given(core::trim(value.text()));
+  const std::string lower = core::to_lower(given);
+  const std::string_view type = core::trim(std::string_view(lower).substr(0, lower.find(';')));
+  const bool is_ascii = std::ranges::all_of(given, [](char c) { return c >= ' ' && c <= '~'; });
+  if (!is_ascii || std::ranges::count(type, '/') != 1 || type.find(' ') != type.npos) {
+    value.fail(shown(given) + R"( is not a media type, such as "text/csv" or "application/json")");
+  }
+  const bool is_text =
+      type.starts_with("text/") || type.ends_with("/json") || type.ends_with("+json");
+  return is_text && lower.find("charset=") == lower.npos ? given + "; charset=utf-8" : given;
+}
+
 std::string read_param_name(const Value& param, const Context& /*in*/) {
   std::string name = core::to_lower(param.key());
   const bool starts_well = !name.empty() && name.front() >= 'a' && name.front() <= 'z';

@@ -18,6 +18,7 @@ void check_job(const Value& value, const Context& in, const JobSettings& job);
 // Text, which may be written as a number, true or false.
 Type<std::string> scalar();
 
+std::string read_content_type(const Value& value, const Context& in);
 std::string read_param_name(const Value& param, const Context& in);
 Type<std::vector<std::string>> choices();
 void check_param(const Value& value, const Context& in, Param& param);

@@ -2,6 +2,7 @@
 // struct, whose initializer is the default, and a row here. Then run ./dev schema.
 #include "config/keys.h"
 
+#include "config/access.h"
 #include "config/app.h"
 #include "config/jobs.h"
 #include "config/listeners.h"
@@ -35,24 +36,6 @@ void check_store_file(const Value& value, const Context&, const std::filesystem:
   if (!file.has_filename()) value.fail("this is a folder; add a file name such as runs.db");
 }
 
-std::string read_token(const Value& value, const Context&) {
-  const std::string& token = value.text();
-  if (token.empty()) value.fail("the token is empty; write null for no token");
-  if (token == kHidden) value.fail("this is the mask that check prints; write the token");
-  if (has_controls(token) || core::trim(token) != token) {
-    value.fail(
-        "the token must not start or end with a space, or hold control characters; double any "
-        "backslash");
-  }
-  return token;
-}
-
-Type<std::string> token() {
-  Type<std::string> type = text(read_token);
-  type.schema.set("minLength", Node::number(1));
-  return type;
-}
-
 // Text that is for editors alone.
 Type<Settings> ignored() {
   return {[](const Value&, const Context&, Settings&) {},
@@ -74,17 +57,18 @@ auto listener() {
       key("address", &Listener::address, text(read_address),
           "localhost, * for every address, or a numeric address."),
       key("port", &Listener::port, whole_number<std::uint16_t>(0, 65'535),
-          "0 takes any free port. By default 7007 for echo, 7008 work, 7009 http, 7010 agent.")
+          "0 takes any free port. By default 7007 for echo, 7008 work, 7009 http, 7010 agent, 7011 api.")
           .by_default(use_port_of_protocol),
       key("allow", &Listener::allow, optional(address_blocks()),
           "Addresses or CIDR blocks that may connect."),
       key("verbs", &Listener::verbs, optional(list_of(text(read_offered_verb))),
-          "On a work listener, the only verbs offered besides PING, HELP, QUIT and AUTH.")
-          .only_if(has_verbs, "only a work listener has verbs; remove this key"),
+          "On a work or api listener, the only verbs offered besides PING, HELP, QUIT and AUTH.")
+          .only_if(has_verbs, "only a work listener or an api one has verbs; remove this key"),
       key("proxy_protocol", &Listener::proxy_from, optional(proxy_protocol()),
-          "Requires a PROXY header, on an echo or work listener.")
+          "Requires a PROXY header, on an echo, work or api listener.")
           .only_if(takes_proxies,
-                   "only echo and work listeners take the PROXY protocol; remove this key"),
+                   "only echo and work listeners and the api take the PROXY protocol; "
+                   "remove this key"),
   });
 }
 
@@ -109,7 +93,7 @@ auto pool() {
 auto limits() {
   return object<Limits>(R"("limits")", {
       key("max_connections", &Limits::max_connections, whole_number(1, kMaxCount),
-          "Open echo and work connections."),
+          "Open echo, work and api connections."),
       key("max_request_bytes", &Limits::max_request_bytes, whole_number(1, kGibibyte),
           "A longer request gets ERR too_long."),
       key("max_pipeline", &Limits::max_pipeline, whole_number(1, kMaxCount),
@@ -153,11 +137,26 @@ auto run_settings() {
   });
 }
 
+auto access_key() {
+  return object<net::Key>(R"(an entry of "auth.keys")", {
+      key("sha256", &net::Key::digest, digest(),
+          "Of the secret, in hex.")
+          .required(R"(a key needs a "sha256"; "tidepool key new" makes one)")
+          .confidential(),
+      key("jobs", &net::Key::jobs, list_of(text(read_granted_job)),
+          "The jobs that it may run; * is all."),
+      key("verbs", &net::Key::verbs, list_of(text(read_granted_verb)),
+          "The other verbs that it may use; * is all."),
+  });
+}
+
 auto auth() {
   return object<Settings>(R"("auth")", {
-      key("token", &Settings::token, nullable(token()),
-          "What clients send with AUTH; null for none.")
+      key("token", &Settings::token, nullable(secret("the token", "write null for no token")),
+          "A secret that opens everything; null for none.")
           .confidential(),
+      key("keys", &Settings::keys, checked(map_of(read_key_name, access_key()), check_keys),
+          "Secrets that open only what they list, by name."),
   });
 }
 
@@ -182,6 +181,17 @@ auto param() {
       key("description", &Param::description, text(),
           "What it means, for HELP."),
   }), check_param);
+}
+
+auto webhook() {
+  return object<Webhook>(R"(a job's "webhook")", {
+      key("secret", &Webhook::secret, secret("the secret", "anyone could sign with it"),
+          "The one that the sender has.")
+          .required(R"(a webhook needs a "secret", the one that its sender has)")
+          .confidential(),
+      key("header", &Webhook::header, text(read_header_name),
+          "Holds the body's HMAC-SHA256. X-Gitlab-Token holds the secret itself."),
+  });
 }
 
 auto job() {
@@ -221,12 +231,20 @@ auto job() {
           "A warm process is replaced after this many runs; 0 is never."),
       key("retries", &JobSettings::retries, whole_number(0, 1000),
           "How often a detached run that fails or is interrupted is tried again."),
+      key("content_type", &JobSettings::content_type, text(read_content_type),
+          "Of its output, on an api listener."),
+      key("get", &JobSettings::get, boolean(),
+          "Whether GET may run it, as well as POST."),
+      key("detach", &JobSettings::detach, boolean(),
+          "Whether an api listener always stores the run, and answers 202."),
+      key("webhook", &JobSettings::webhook, nullable(webhook()),
+          "Lets a signed request start it, with no key."),
   }), check_job);
 }
 
 // Each row comes after those that it refers to.
 auto top_level() {
-  return checked(object<Settings>("the top level", {
+  return checked(checked(object<Settings>("the top level", {
       key("listeners", &Settings::listeners,
           checked(list_of(listener(), "the list is empty; add a listener, or remove the key"),
                   check_ports),
@@ -240,7 +258,7 @@ auto top_level() {
       key("log", &Settings::log, log_settings(),
           "The rotating log."),
       key("auth", auth(),
-          "Signing in on work listeners."),
+          "Signing in on work and api listeners."),
       key("jobs", &Settings::jobs, map_of(read_job_name, job()),
           "Programs that clients start with RUN, by name."),
       key("runs", &Settings::runs, run_settings(),
@@ -250,7 +268,7 @@ auto top_level() {
           .confidential(),
       key("$schema", ignored(),
           "Where editors find this schema."),
-  }), check_jobs_are_guarded);
+  }), check_granted_jobs), check_jobs_are_guarded);
 }
 // clang-format on
 

@@ -39,10 +39,12 @@ bool clash(const net::ListenerOptions& a, const net::ListenerOptions& b) {
 constexpr auto kRunVerbs = words("START", "STATUS", "RESULT", "FOLLOW", "CANCEL", "RUNS");
 
 bool offers_jobs(const net::ListenerOptions& listener, const Context& in) {
+  const bool is_programs_own =
+      listener.protocol == Protocol::work && std::ranges::count(in.verbs, "START") > 0;
   const auto starts_jobs = [&](const std::string& verb) {
-    return verb == "RUN" || (verb == "START" && std::ranges::count(in.verbs, verb) == 0);
+    return verb == "RUN" || (verb == "START" && !is_programs_own);
   };
-  return listener.protocol == Protocol::work &&
+  return has_verbs(listener) &&
          (!listener.verbs || std::ranges::any_of(*listener.verbs, starts_jobs));
 }
 
@@ -76,10 +78,12 @@ void use_port_of_protocol(const Context& /*in*/, net::ListenerOptions& listener)
       static_cast<std::uint16_t>(kFirstDefaultPort + static_cast<int>(listener.protocol));
 }
 
-bool has_verbs(const net::ListenerOptions& listener) { return listener.protocol == Protocol::work; }
+bool has_verbs(const net::ListenerOptions& listener) {
+  return listener.protocol == Protocol::work || listener.protocol == Protocol::api;
+}
 
 bool takes_proxies(const net::ListenerOptions& listener) {
-  return listener.protocol == Protocol::work || listener.protocol == Protocol::echo;
+  return has_verbs(listener) || listener.protocol == Protocol::echo;
 }
 
 void check_ports(const Value& list, const Context& /*in*/,
@@ -96,12 +100,13 @@ void check_ports(const Value& list, const Context& /*in*/,
 
 void check_jobs_are_guarded(const Value& config, const Context& in, const Settings& settings) {
   const auto list = config.find("listeners");  // The default listeners are all on loopback.
-  if (!list || settings.jobs.empty() || settings.token) return;
+  if (!list || settings.jobs.empty() || settings.token || !settings.keys.empty()) return;
   for (std::size_t i = 0; i < settings.listeners.size(); ++i) {
     if (!offers_jobs(settings.listeners[i], in) || settings.listeners[i].is_loopback()) continue;
     list->items()[i].fail(
         "this listener is not loopback, so other machines could run jobs without a token; set "
-        "auth.token, or give the listener a \"verbs\" list without RUN or START");
+        "auth.token, add a key from \"tidepool key new\", or give the listener a \"verbs\" list "
+        "without RUN or START");
   }
 }
 

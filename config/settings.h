@@ -10,6 +10,7 @@
 
 #include "config/job_settings.h"
 #include "core/log.h"
+#include "net/key.h"
 #include "net/options.h"
 #include "tidepool/pool_options.h"
 
@@ -43,6 +44,7 @@ struct Settings {
   net::Limits limits;
   LogSettings log;
   std::optional<std::string> token;
+  std::map<std::string, net::Key> keys;
   std::map<std::string, JobSettings> jobs;
   RunSettings runs;
   AppSettings app;

@@ -1,21 +1,34 @@
 #pragma once
 
 #include <array>
+#include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace tidepool::net {
 
 using Sha256 = std::array<unsigned char, 32>;
 
-// A named secret, and what it opens. In the lists, "*" stands for all.
+std::string to_hex(const Sha256& digest);
+std::optional<Sha256> digest_from_hex(std::string_view hex);
+
+// A named secret, and what it opens.
 struct Key {
+  static constexpr std::string_view kAll = "*";
+
+  // The caller of the runs that webhooks start, which no key may be named.
+  static constexpr std::string_view kWebhook = "webhook";
+
+  bool opens_job(std::string_view job) const;
+  bool opens_verb(std::string_view verb) const;
+
+  bool operator==(const Key&) const = default;
+
   std::string name;
   Sha256 digest{};
   std::vector<std::string> jobs;
   std::vector<std::string> verbs;
-
-  bool operator==(const Key&) const = default;
 };
 
 }  // namespace tidepool::net

@@ -14,9 +14,10 @@
 
 namespace tidepool::net {
 
-enum class Protocol { echo, work, http, agent };
+enum class Protocol { echo, work, http, agent, api };
 
-inline constexpr std::array<std::string_view, 4> kProtocolNames = {"echo", "work", "http", "agent"};
+inline constexpr std::array<std::string_view, 5> kProtocolNames = {"echo", "work", "http", "agent",
+                                                                   "api"};
 
 constexpr std::string_view name_of(Protocol protocol) {
   return kProtocolNames[static_cast<std::size_t>(protocol)];

@@ -11,6 +11,8 @@ struct HttpResponse {
   int status = 200;
   std::string content_type;
   std::string body;
+  std::string headers{};  // Whole lines, which hold no client's text.
+  std::string_view security_policy = "sandbox";
 };
 
 // Supplies what the server says about itself. Called on the I/O threads, so it must not block.

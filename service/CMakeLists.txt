@@ -1,7 +1,9 @@
 tidepool_library(service)
 tidepool_use_libraries(tidepool_service)
 target_link_libraries(tidepool_service PUBLIC tidepool_config PRIVATE OpenSSL::SSL ${TIDEPOOL_SQLITE})
-include(jobs/runners/runners.cmake)
+tidepool_embed(tidepool_service service::python_runner_source jobs/runners/python_runner.py)
+tidepool_embed(tidepool_service service::powershell_runner_source jobs/runners/powershell_runner.ps1)
+tidepool_embed(tidepool_service service::openapi_base api/openapi.json)
 
 add_executable(tidepool main.cpp)
 tidepool_own_code(tidepool)

@@ -17,7 +17,8 @@ NET_OPTIONS = (
 SYSTEM = r"((sys|linux|netinet)/)?\w+\.h"
 MAY_INCLUDE = {
     "core": CORE,
-    "net": CORE + r"|net/.*|tidepool/(handler|app_settings)\.h|(asio|openssl)/.*|llhttp\.h",
+    "net": CORE
+    + r"|net/.*|tidepool/(handler|app_settings)\.h|(asio|openssl|nlohmann)/.*|llhttp\.h",
     "config": NET_OPTIONS + r"|config/.*|nlohmann/.*",
     "service": r"(core|net|config|service|tidepool|asio|openssl|fmt|spdlog|nlohmann|CLI)/.*"
     r"|sqlite3\.h",
@@ -35,6 +36,7 @@ ROOMS = {
         "client logging verbs",
         "jobs",
         "runs",
+        "api",
         "monitoring",
         "runtime",
         "host",

@@ -62,7 +62,7 @@ Step next_timed_step(const Counts& counts, const Rules& rules, Instant now) {
     agenda.at(counts.paused_until, Action::wait);
     return agenda.step();
   }
-  if (counts.phase == Phase::open) agenda.at(counts.deadline, Action::expire);
+  if (counts.phase == Phase::open && counts.reading) agenda.at(counts.deadline, Action::expire);
   if (rules.stopping_since && counts.requests == 0 && !blocked) {
     agenda.at(*rules.stopping_since + kStopGrace, Action::finish_for_stop);
   }

@@ -1,6 +1,7 @@
 #include "net/http/monitor_session.h"
 
-#include <utility>
+#include "net/http/response.h"
+#include "net/http/site.h"
 
 namespace tidepool::net {
 namespace {
@@ -15,16 +16,14 @@ void MonitorSession::start(Intake& /*intake*/, core::Instant now) {
 
 void MonitorSession::take(std::string_view& input, const Origin& origin, Intake& intake,
                           core::Instant /*now*/) {
-  switch (reader_->feed(std::exchange(input, {}))) {
-    case HttpRequestReader::Status::incomplete:
-      return;
-    case HttpRequestReader::Status::invalid:
-      return respond(plain_response(400, "this listener speaks HTTP, and that is not a request"),
-                     intake);
-    case HttpRequestReader::Status::too_large:
-      return respond(plain_response(431, "the request line and headers are over 16 KiB"), intake);
-    case HttpRequestReader::Status::complete:
-      return respond(response_to(reader_->request(), origin), intake);
+  using Status = HttpRequestReader::Status;
+  const Status status = reader_.feed(input, 0);
+  if (reader_.has_head()) {
+    respond(response_to(reader_.request(), origin), intake);
+  } else if (status == Status::head_too_large) {
+    respond(plain_response(431, "the request line and headers are over 16 KiB"), intake);
+  } else if (status == Status::invalid) {
+    respond(plain_response(400, "this listener speaks HTTP, and that is not a request"), intake);
   }
 }
 
@@ -41,19 +40,19 @@ void MonitorSession::refuse_unfinished(Intake& intake) {
 }
 
 HttpResponse MonitorSession::response_to(const HttpRequest& request, const Origin& origin) {
-  // A web page can point its own name at 127.0.0.1, but the browser still sends that name.
-  if (origin.listener->is_loopback() && request.host && !names_loopback(*request.host)) {
-    return plain_response(403, "on loopback, Host must be localhost or a loopback address");
-  }
+  if (has_foreign_host(request, *origin.listener)) return plain_response(403, kForeignHost);
   if (request.method != "GET" && request.method != "HEAD") {
     return plain_response(405, "this listener is read-only: use GET or HEAD");
   }
   return reporter_.http_get(request.path, counters_.stats());
 }
 
-void MonitorSession::respond(const HttpResponse& response, Intake& intake) {
-  const bool head_only = reader_->request().method == "HEAD";
-  intake.add_reply(response_head(response) + (head_only ? "" : response.body));
+void MonitorSession::respond(HttpResponse response, Intake& intake) {
+  response.headers = "Allow: GET, HEAD\r\n";
+  response.security_policy =
+      "default-src 'none'; connect-src 'self'; img-src data:; script-src 'unsafe-inline'; "
+      "style-src 'unsafe-inline'";
+  intake.add_reply(HttpEncoding::closing(reader_.request()).wire(response));
   state_.ended = "it has had its response";
 }
 

@@ -1,8 +1,6 @@
 #pragma once
 
-#include <optional>
-
-#include "net/http/http.h"
+#include "net/http/request_reader.h"
 #include "net/reporter.h"
 #include "net/session/server_counters.h"
 #include "net/session/session.h"
@@ -19,17 +17,17 @@ class MonitorSession final : public Session {
   void take(std::string_view& input, const Origin& origin, Intake& intake,
             core::Instant now) override;
   void expire(Intake& intake) override;
-  std::size_t unfinished_bytes() const override { return reader_ ? reader_->bytes_fed() : 0; }
-  void drop_unfinished() override { reader_.reset(); }
+  std::size_t unfinished_bytes() const override { return reader_.held_bytes(); }
+  void drop_unfinished() override { reader_.clear(); }
   void refuse_unfinished(Intake& intake) override;
 
  private:
   HttpResponse response_to(const HttpRequest& request, const Origin& origin);
-  void respond(const HttpResponse& response, Intake& intake);
+  void respond(HttpResponse response, Intake& intake);
 
   Reporter& reporter_;
   const ServerCounters& counters_;
-  std::optional<HttpRequestReader> reader_{std::in_place};
+  HttpRequestReader reader_;
 };
 
 }  // namespace tidepool::net

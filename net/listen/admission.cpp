@@ -7,7 +7,9 @@
 #include "core/log.h"
 #include "net/asio_address.h"
 #include "net/echo/echo_session.h"
+#include "net/http/api_session.h"
 #include "net/http/monitor_session.h"
+#include "net/http/response.h"
 #include "net/listen/proxy_handshake.h"
 #include "net/session/notice_session.h"
 #include "net/work/reply_format.h"
@@ -106,6 +108,8 @@ std::pair<Role, std::unique_ptr<Session>> Admission::session_for(const Origin& o
     return turn_away(origin, "busy", "too many connections");
   }
   if (listener.protocol == Protocol::echo) return {Role::client, std::make_unique<EchoSession>()};
+  if (listener.protocol == Protocol::api)
+    return {Role::client, std::make_unique<ApiSession>(listener)};
   return {Role::client, std::make_unique<WorkSession>(listener, reporter_, counters_, host_name_)};
 }
 
@@ -115,7 +119,8 @@ std::pair<Role, std::unique_ptr<Session>> Admission::turn_away(const Origin& ori
   counters_.turned_away();
   log::debug("turned away {}: {}", origin.client.text(), why);
   std::string wire;
-  append_error(wire, code, why, false);
+  const bool speaks_http = origin.listener->protocol == Protocol::api;
+  (speaks_http ? HttpEncoding::closing({}) : line_encoding(false)).append_error(wire, code, why);
   return {Role::turned_away, std::make_unique<NoticeSession>(std::move(wire))};
 }
 

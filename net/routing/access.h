@@ -1,28 +1,57 @@
 #pragma once
 
+#include <functional>
+#include <optional>
 #include <string_view>
 
+#include "core/time.h"
 #include "net/routing/server_settings.h"
 
 namespace tidepool::net {
+
+// A secret that was not accepted.
+struct Rejection {
+  Refusal refusal;
+  core::Instant not_before;  // The client is not to hear of it, or be heard, until then.
+};
+
+// Looks at something that a client gave as proof, unless its address has been wrong too often.
+// `what` names it for the client and the log, as in "token".
+std::optional<Rejection> examine(const ServerSettings& settings, const Endpoint& client,
+                                 core::Instant now, std::string_view what,
+                                 const std::function<bool()>& is_right);
 
 // What one client has proved about itself, and so what it may do under the settings in force.
 class Access {
  public:
   explicit Access(const ListenerOptions& listener) : local_(listener.is_loopback()) {}
 
-  // False if the token is wrong. With none set, any is accepted and proves nothing.
-  bool sign_in(const ServerSettings& settings, std::string_view token);
+  // With no token or key set, any secret is accepted and proves nothing.
+  std::optional<Rejection> sign_in(const ServerSettings& settings, std::string_view secret,
+                                   const Endpoint& client, core::Instant now);
+  void sign_out() { proof_ = Proof::none; }
 
-  bool is_signed_in(const ServerSettings& settings) const { return gave_token_ || !settings.token; }
+  // Null unless it signed in with a key that is still there.
+  const Key* key(const ServerSettings& settings) const;
+
+  bool has_proof(const ServerSettings& settings) const {
+    return proof_ == Proof::token || key(settings);
+  }
+
+  bool is_signed_in(const ServerSettings& settings) const {
+    return has_proof(settings) || (proof_ == Proof::none && !settings.has_secrets());
+  }
 
   bool may_run_jobs(const ServerSettings& settings) const {
-    return gave_token_ || (local_ && !settings.token);
+    return has_proof(settings) || (local_ && is_signed_in(settings));
   }
 
  private:
+  enum class Proof : std::uint8_t { none, token, key };
+
   const bool local_;
-  bool gave_token_ = false;
+  Proof proof_ = Proof::none;
+  Sha256 digest_{};  // Of the last secret that was right.
 };
 
 }  // namespace tidepool::net

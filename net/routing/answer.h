@@ -12,8 +12,12 @@
 namespace tidepool::net {
 
 struct Refusal {
+  // What HTTP tells apart, and the work protocol's codes do not.
+  enum class Kind { by_code, forbidden, not_found };
+
   std::string_view code;  // One of the protocol's.
   std::string why;
+  Kind kind = Kind::by_code;
 };
 
 // The way back to a client whose request waits without a worker. Any thread may use any copy, at

@@ -12,10 +12,13 @@
 #include "net/key.h"
 #include "net/options.h"
 #include "net/routing/answer.h"
+#include "net/routing/guesses.h"
 #include "net/routing/ticket.h"
 #include "tidepool/handler.h"
 
 namespace tidepool::net {
+
+class Exchange;
 
 // What runs a request, and where.
 struct Route {
@@ -73,6 +76,14 @@ struct ServerSettings {
   std::vector<Command> commands;
   Route echo;  // Has no handler.
   AppSettings app;
+
+  // Answers a request to an api listener, on an I/O thread.
+  std::function<void(Exchange&)> api;
+
+  // The next settings must share it.
+  std::shared_ptr<Guesses> guesses = std::make_shared<Guesses>();
+
+  bool has_secrets() const { return token || !keys.empty(); }
 };
 
 }  // namespace tidepool::net

@@ -67,6 +67,7 @@ void Connection::reconfigure(const ListenerTable& listeners, bool keepalive_chan
 void Connection::received(std::string_view bytes) {
   const core::Instant now = owner_.now();
   counts_.reading = false;
+  not_heeded_since_ = now;
   if (bytes.empty()) {
     counts_.saw_end = true;
     if (counts_.phase == Phase::open) counts_.phase = Phase::input_ended;
@@ -88,6 +89,11 @@ void Connection::sent(std::size_t bytes) {
   now_ = owner_.now();
   note_sent(bytes);
   take_turn(now_);
+}
+
+void Connection::heed_client() {
+  session_->postpone_deadline(now_ - std::exchange(not_heeded_since_, now_));
+  counts_.deadline = session_->state().deadline;
 }
 
 void Connection::note_sent(std::size_t bytes) {
@@ -142,6 +148,7 @@ core::Instant Connection::take_steps(core::Instant began) {
 void Connection::perform(Action action, const flow::Rules& rules) {
   switch (action) {
     case Action::parse:
+      heed_client();
       with_intake(rules,
                   [this](Intake& intake) { session_->take(unparsed_, origin_, intake, now_); });
       if (!unparsed_.empty()) now_ = owner_.now();
@@ -157,6 +164,7 @@ void Connection::perform(Action action, const flow::Rules& rules) {
       return note_sent(transport_->write(pipeline_.take_replies()));
     case Action::read:
       counts_.reading = true;
+      heed_client();
       return transport_->read();
     case Action::expire:
       return with_intake(rules, [this](Intake& intake) { session_->expire(intake); });

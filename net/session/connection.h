@@ -88,6 +88,7 @@ class Connection final : private Transport::Receiver {
   template <typename Use>
   void with_intake(const flow::Rules& rules, Use use);
 
+  void heed_client();
   void note_sent(std::size_t bytes);
   void keep_unparsed();
   bool recount();
@@ -112,6 +113,7 @@ class Connection final : private Transport::Receiver {
   std::uint64_t bytes_received_ = 0, bytes_sent_ = 0;
   core::Instant now_;  // Of the step in hand.
   const core::Instant opened_;
+  core::Instant not_heeded_since_ = opened_;  // Unless a read is pending.
 };
 
 }  // namespace tidepool::net

@@ -28,6 +28,11 @@ class Session {
 
   const State& state() const { return state_; }
 
+  // The client could not have been heard for this long, so that is not counted against it.
+  void postpone_deadline(core::Duration time) {
+    if (state_.deadline != core::Instant::max()) state_.deadline += time;
+  }
+
   virtual void start(Intake& /*intake*/, core::Instant /*now*/) {}
 
   // Consumes some input: no more once the intake has no room, or once it has ended or paused.

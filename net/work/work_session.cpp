@@ -8,7 +8,6 @@
 namespace tidepool::net {
 namespace {
 
-constexpr std::chrono::milliseconds kWrongTokenPause{500};
 constexpr int kMostWrongTokens = 3;
 
 bool looks_like_http(std::string_view verb, std::string_view rest) {
@@ -91,13 +90,13 @@ class WorkSession::Dispatch {
   }
 
   void sign_in(std::string_view token) {
-    if (session_.access_.sign_in(intake_.settings(), token)) return answer({});
-    static log::Throttle guesses;
-    guesses.warn("{} gave a wrong token", origin_.client.text());
-    session_.state_.paused_until = now_ + kWrongTokenPause;
+    const auto rejection =
+        session_.access_.sign_in(intake_.settings(), token, origin_.client, now_);
+    if (!rejection) return answer({});
+    session_.state_.paused_until = rejection->not_before;
     if (++session_.wrong_tokens_ == kMostWrongTokens)
       session_.state_.ended = "too many wrong tokens";
-    refuse({"unauthorized", "wrong token"});
+    refuse(rejection->refusal);
   }
 
   std::string who() const {

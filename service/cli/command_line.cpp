@@ -7,6 +7,7 @@
 
 #include "config/config.h"
 #include "core/text.h"
+#include "service/cli/key_command.h"
 #include "service/client/commands.h"
 #include "service/host/host.h"
 #include "service/jobs/job_problems.h"
@@ -51,6 +52,21 @@ void add_server_commands(CLI::App& app, const Program& program) {
   });
 }
 
+void add_key_command(CLI::App& app) {
+  CLI::App& key = *app.add_subcommand("key", "Make keys for callers")->require_subcommand(1);
+  CLI::App& make = *key.add_subcommand("new", "Print a new secret, and its lines for the config");
+  make.add_option("name", "What the log and its runs will call it")->required();
+  const auto add_list = [&](const char* name, const std::string& description) {
+    make.add_option(name, description)->type_name("A,B")->delimiter(',')->take_all();
+  };
+  add_list("--jobs", "The jobs that it may run; with neither list, all");
+  add_list("--verbs", "The other verbs that it may use");
+  make.callback([&] {
+    print_new_key(make["name"]->as<std::string>(), make["--jobs"]->results(),
+                  make["--verbs"]->results());
+  });
+}
+
 int report(const Program& program, const std::exception& error, int exit_code) {
   std::cerr << program.name << ": " << error.what() << '\n';
   return exit_code;
@@ -64,6 +80,7 @@ int run_command_line(const Program& program, std::vector<std::string> arguments)
   app.require_subcommand(0, 1);
   try {
     add_server_commands(app, program);
+    add_key_command(app);
     add_client_commands(app);
     add_service_commands(app, program);
     std::ranges::reverse(arguments);  // CLI11 takes them from the back.

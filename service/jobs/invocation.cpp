@@ -2,12 +2,12 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 
 #include "config/job_command.h"
 #include "core/format.h"
 #include "core/os/process.h"
 #include "core/text.h"
+#include "core/url.h"
 
 namespace tidepool::service {
 namespace {
@@ -31,24 +31,9 @@ std::string shown(std::string_view text) {
 }
 
 std::string unescape(std::string_view text, std::string_view param) {
-  std::string plain;
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    if (text[i] != '%') {
-      plain += text[i] == '+' ? ' ' : text[i];
-      continue;
-    }
-    const std::string_view digits = text.substr(i + 1, 2);
-    unsigned char byte = 0;
-    if (std::from_chars(digits.data(), digits.data() + digits.size(), byte, 16).ptr -
-            digits.data() !=
-        2) {
-      throw BadParams(
-          fmt::format("the param {} has a % without two hex digits; write % as %25", shown(param)));
-    }
-    plain += static_cast<char>(byte);
-    i += 2;
-  }
-  return plain;
+  if (auto plain = core::percent_decoded(text, ' ')) return std::move(*plain);
+  throw BadParams(
+      fmt::format("the param {} has a % without two hex digits; write % as %25", shown(param)));
 }
 
 BadParams refusal(const config::Params::value_type& param, std::string_view fault) {

@@ -4,7 +4,7 @@
 #include <cstddef>
 
 #include "core/format.h"
-#include "net/http/http.h"
+#include "net/http/response.h"
 #include "service/monitoring/metrics.h"
 #include "service/monitoring/stats_json.h"
 #include "service/monitoring/status_page.h"

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "service/api/api.h"
 #include "service/jobs/job_problems.h"
 #include "service/runs/run_verbs.h"
 
@@ -60,6 +61,7 @@ Runs::Setup Assembly::place(const config::Settings& settings, const Pools& pools
     runs.jobs[name] = {jobs.at(name),
                        {.pool = pools.at(job.pool),
                         .gate = gate,
+                        .content_type = job.content_type,
                         .ticket_office = runs_.attach(jobs.at(name)),
                         .keeps_own_time = jobs_keep_own_time(settings.pools.at(job.pool))}};
   }
@@ -76,7 +78,10 @@ net::ServerSettings Assembly::wire(const config::Settings& settings, const Pools
                             .limits = settings.limits,
                             .token = settings.token,
                             .echo = {.pool = pool_for("ECHO")},
-                            .app = settings.app};
+                            .app = settings.app,
+                            .api = Api(runs_, settings.jobs),
+                            .guesses = guesses_};
+  for (const auto& [name, key] : settings.keys) wired.keys.push_back(key);
   for (const Verb& verb : program_.verbs) {
     wired.commands.push_back({verb.name, verb.usage, {verb.handler, pool_for(verb.name)}});
   }

@@ -58,6 +58,7 @@ class Assembly {
   // By job, so that its cap holds across reloads.
   std::map<std::string, std::shared_ptr<core::Gate>> gates_;
   Jobs jobs_;
+  const std::shared_ptr<net::Guesses> guesses_ = std::make_shared<net::Guesses>();
   Runs runs_;
   net::Server server_;
   core::Supervisor supervisor_;

@@ -4,14 +4,18 @@ endif()
 
 # The parsers are compiled again, with coverage feedback and without the rest of the server.
 tidepool_sources(parsers "${PROJECT_SOURCE_DIR}/config")
-foreach(file core/format core/text net/cidr net/options net/listen/proxy_header
-        net/work/request_parser)
+foreach(file core/format core/text core/url core/os/random_posix net/cidr net/key net/options
+        net/secret net/http/authorization net/http/request_reader net/http/site
+        net/listen/proxy_header net/work/request_parser service/jobs/invocation
+        service/runs/run_id service/runs/run_status)
   list(APPEND parsers "${PROJECT_SOURCE_DIR}/${file}.cpp")
 endforeach()
 
 add_library(fuzzed_parsers STATIC ${parsers})
 tidepool_own_code(fuzzed_parsers)
 tidepool_use_libraries(fuzzed_parsers)
+tidepool_use_llhttp(fuzzed_parsers)
+target_link_libraries(fuzzed_parsers PRIVATE OpenSSL::Crypto)
 target_include_directories(fuzzed_parsers PUBLIC
   "${PROJECT_SOURCE_DIR}/core/include" "${PROJECT_SOURCE_DIR}/net/include")
 target_compile_definitions(fuzzed_parsers PUBLIC _GLIBCXX_ASSERTIONS)
@@ -20,7 +24,7 @@ target_compile_options(fuzzed_parsers PUBLIC
 target_link_options(fuzzed_parsers INTERFACE -fsanitize=fuzzer,address,undefined)
 
 add_custom_target(fuzzers)
-foreach(name cidr config framing proxy_header)
+foreach(name cidr config framing http proxy_header)
   add_executable(${name}_fuzzer ${name}_fuzzer.cpp)
   tidepool_own_code(${name}_fuzzer)
   tidepool_use_libraries(${name}_fuzzer)

@@ -1,60 +1,82 @@
-#include "net/http/http.h"
-
 #include <gmock/gmock.h>
+
+#include "net/http/response.h"
+#include "net/http/site.h"
+#include "net/secret.h"
+#include "tests/net/http_reading.h"
 
 namespace tidepool::net {
 namespace {
 
-using Status = HttpRequestReader::Status;
+using testing::ElementsAre;
 using testing::EndsWith;
 using testing::HasSubstr;
 using testing::StartsWith;
 
-Status status_of(std::string_view bytes) { return HttpRequestReader().feed(bytes); }
+std::vector<std::string> read(std::string_view stream, std::size_t piece = 1 << 20) {
+  return read_http(
+      stream, 10, [piece] { return piece; }, [](const HttpRequest&) {});
+}
 
 std::string head_of_size(std::size_t size) {
   const std::string start = "GET / HTTP/1.1\r\nPadding: ";
   return start + std::string(size - start.size() - 4, 'x') + "\r\n\r\n";
 }
 
-TEST(HttpRequestReader, ReadsTheSameRequestFromPiecesOfAnySize) {
-  const std::string_view head =
-      "HEAD /stats?pretty=1 HTTP/1.1\r\nEmpty:\r\nhOsT:  localhost:7009 \r\nAccept: */*\r\n\r\n";
-  for (std::size_t piece = 1; piece <= head.size(); ++piece) {
-    HttpRequestReader reader;
-    std::size_t fed = 0;
-    for (; fed + piece < head.size(); fed += piece) {
-      ASSERT_EQ(reader.feed(head.substr(fed, piece)), Status::incomplete);
-    }
-    ASSERT_EQ(reader.feed(head.substr(fed)), Status::complete);
-    EXPECT_EQ(reader.request().method, "HEAD");
-    EXPECT_EQ(reader.request().path, "/stats");
-    EXPECT_EQ(reader.request().host, "localhost:7009");
+TEST(HttpRequestReader, ReadsTheSameRequestsFromPiecesOfAnySize) {
+  const std::string_view stream =
+      "HEAD /stats?pretty=1 HTTP/1.1\r\nEmpty:\r\nhOsT:  localhost:7009 \r\nAccept: */*\r\n\r\n"
+      "POST /a HTTP/1.1\r\nConnection: Upgrade\r\nUpgrade: h2c\r\nContent-Length: 3\r\n\r\none\r\n"
+      "POST http://h/b?c HTTP/1.1\r\nTransfer-Encoding: Chunked\r\n\r\n"
+      "1;x=y\r\nt\r\n2\r\nwo\r\n0\r\nHost: trailer\r\n\r\n"
+      "GET /healthz HTTP/1.0\r\n\r\n";
+  for (std::size_t piece = 1; piece <= stream.size(); ++piece) {
+    ASSERT_THAT(
+        read(stream, piece),
+        ElementsAre("HEAD /stats ?pretty=1 at localhost:7009: ", "POST /a ? at no host: one",
+                    "POST /b ?c at no host: two", "GET /healthz ? at no host: "));
   }
 }
 
-TEST(HttpRequestReader, TakesARequestWithoutAHost) {
-  HttpRequestReader reader;
-  ASSERT_EQ(reader.feed("GET /healthz HTTP/1.0\r\n\r\n"), Status::complete);
-  EXPECT_EQ(reader.request().host, std::nullopt);
-}
-
-TEST(HttpRequestReader, IgnoresWhatFollowsTheHead) {
-  HttpRequestReader reader;
-  ASSERT_EQ(reader.feed("GET /first HTTP/1.1\r\n\r\nGET /second HTTP/1.1\r\n\r\n"),
-            Status::complete);
-  EXPECT_EQ(reader.request().path, "/first");
-}
-
 TEST(HttpRequestReader, RejectsWhatIsNotOneClearRequest) {
-  EXPECT_EQ(status_of("PING\n"), Status::invalid);
-  EXPECT_EQ(status_of("\x16\x03\x01"), Status::invalid);
-  EXPECT_EQ(status_of("GET / HTTP/1.1\r\nHost: localhost\r\nHost: other\r\n\r\n"), Status::invalid);
+  EXPECT_THAT(read("PING\n"), ElementsAre("invalid"));
+  EXPECT_THAT(read("\x16\x03\x01"), ElementsAre("invalid"));
+  for (const char* headers :
+       {"Host: a\r\nHost: b", "Content-Length: 5\r\nContent-Length: 6", "Content-Length: +5",
+        "Content-Length: 5, 5", "Content-Length : 5",
+        "Content-Length: 5\r\nTransfer-Encoding: chunked",
+        "Transfer-Encoding: chunked\r\nContent-Length: 5", "Transfer-Encoding: gzip, chunked",
+        "Transfer-Encoding: identity", "Transfer-Encoding: chunked\r\nTransfer-Encoding: chunked",
+        "X: y\rTransfer-Encoding: chunked", "X: y\nTransfer-Encoding: chunked"}) {
+    EXPECT_THAT(read(fmt::format("POST / HTTP/1.1\r\n{}\r\n\r\n0\r\n\r\n", headers)),
+                ElementsAre("invalid"))
+        << headers;
+  }
 }
 
 TEST(HttpRequestReader, TakesAHeadUpToTheLimitAndNoMore) {
-  EXPECT_EQ(status_of(head_of_size(HttpRequestReader::kMaxHeadBytes)), Status::complete);
-  EXPECT_EQ(status_of(head_of_size(HttpRequestReader::kMaxHeadBytes + 1)), Status::too_large);
+  const std::string longest = head_of_size(HttpRequestReader::kMaxHeadBytes);
+  EXPECT_THAT(read(longest + longest), ElementsAre(StartsWith("GET"), StartsWith("GET")));
+  EXPECT_THAT(read(head_of_size(HttpRequestReader::kMaxHeadBytes + 1)), ElementsAre("too large"));
+}
+
+TEST(HttpRequestReader, RefusesALargeBodyAsSoonAsItsSizeIsKnown) {
+  EXPECT_THAT(read("POST / HTTP/1.1\r\nContent-Length: 11\r\n\r\n"), ElementsAre("too large"));
+  EXPECT_THAT(read("POST / HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\nb\r\n12345678901"),
+              ElementsAre("too large"));
+}
+
+TEST(IsCrossSite, GoesByWhatTheBrowserSays) {
+  const auto with = [](const char* name, const char* value) {
+    return is_cross_site({.headers = {{"Host", "jobs.example:7011"}, {name, value}}});
+  };
+  EXPECT_FALSE(with("User-Agent", "curl"));
+  EXPECT_FALSE(with("Sec-Fetch-Site", "none"));
+  EXPECT_FALSE(with("Origin", "https://jobs.example:7011"));
+  EXPECT_TRUE(with("Sec-Fetch-Site", "same-site"));
+  EXPECT_TRUE(with("Origin", "null"));
+  EXPECT_TRUE(with("Origin", "https://jobs.example"));
+  EXPECT_TRUE(with("Referer", "http://other.example/jobs.example:7011"));
 }
 
 TEST(NamesLoopback, AcceptsLoopbackWithOrWithoutAPort) {
@@ -71,11 +93,23 @@ TEST(NamesLoopback, RefusesNamesThatOnlyResembleIt) {
   }
 }
 
-TEST(ResponseHead, GivesTheStatusAndTheLengthOfTheBody) {
-  const std::string head = response_head(plain_response(503, "paused"));
+TEST(HttpEncoding, GivesTheStatusAndTheLengthOfTheBody) {
+  const HttpResponse response = plain_response(503, "paused");
+  const std::string head = HttpEncoding::of({.method = "HEAD"}).wire(response);
   EXPECT_THAT(head, StartsWith("HTTP/1.1 503 Service Unavailable\r\n"));
   EXPECT_THAT(head, HasSubstr("\r\nContent-Length: 7\r\n"));
   EXPECT_THAT(head, EndsWith("\r\n\r\n"));
+  EXPECT_EQ(HttpEncoding::of({.method = "GET"}).wire(response), head + "paused\n");
+}
+
+TEST(Problem, IsValidJsonWhateverTheDetail) {
+  EXPECT_THAT(problem(500, "failed", "\"\xff\n").body, HasSubstr("\"\\\"\xEF\xBF\xBD\\n\"}"));
+}
+
+// The example in RFC 4231, section 4.3.
+TEST(Secret, SignsAsTheStandardSays) {
+  EXPECT_EQ(hmac_sha256("Jefe", "what do ya want for nothing?"),
+            digest_from_hex("5bdcc146bf60754e6a042426089575c75a003f089d2739839dec58b964ec3843"));
 }
 
 }  // namespace

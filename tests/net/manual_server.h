@@ -5,8 +5,9 @@
 #include <vector>
 
 #include "net/echo/echo_session.h"
-#include "net/http/http.h"
+#include "net/http/api_session.h"
 #include "net/http/monitor_session.h"
+#include "net/http/response.h"
 #include "net/session/connection_set.h"
 #include "net/work/work_session.h"
 #include "tests/net/fake_transport.h"
@@ -40,6 +41,8 @@ class ManualServer final : private core::ResultSink, private Reporter {
     if (protocol == Protocol::http) {
       arrival.role = Role::monitor;
       arrival.session = std::make_unique<MonitorSession>(reporter, counters);
+    } else if (protocol == Protocol::api) {
+      arrival.session = std::make_unique<ApiSession>(*listener);
     } else if (protocol == Protocol::echo) {
       arrival.session = std::make_unique<EchoSession>();
     } else {
