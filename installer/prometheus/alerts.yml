@@ -40,6 +40,13 @@ groups:
         annotations:
           summary: "The saved config is not in force, and the next start may fail on it."
 
+      - alert: TidepoolCannotStoreRuns
+        expr: tidepool_run_store_failing == 1
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "Detached runs are refused, and queued ones do not start; see tidepool status."
+
       - alert: TidepoolLosingLogLines
         expr: increase(tidepool_log_lines_dropped_total[10m]) > 0
         labels: {severity: warning}

@@ -180,7 +180,7 @@ std::string render_metrics(const ServiceStatus& status, const net::ServerStats& 
   out.family("pool_run_seconds", "histogram", "Time on a worker.");
   for (const auto& pool : status.pools) write_histogram(out, label("pool", pool.name), pool.run);
   if (!status.jobs.empty()) write_jobs(out, status.jobs);
-  if (status.has_runs()) write_store(out, status.store);
+  write_store(out, status.store);
   return out.text();
 }
 

@@ -20,9 +20,6 @@ struct ServiceStatus {
   std::string reload_error;  // Why the saved config is not in force; empty when it is.
   std::vector<JobStats> jobs;
   StoreStats store;
-
-  // Whether reports have anything to say of stored runs.
-  bool has_runs() const { return !jobs.empty() || store.totals.runs > 0 || !store.error.empty(); }
 };
 
 }  // namespace tidepool::service

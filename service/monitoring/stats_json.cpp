@@ -67,8 +67,8 @@ Json server_json(const ServiceStatus& status, const net::ServerStats& server, co
                {"reload_error", status.reload_error.empty() ? Json() : Json(status.reload_error)},
                {"pools", std::move(pools)}};
   for (const JobStats& job : status.jobs) json["jobs"][job.name] = job_json(job);
-  if (status.has_runs()) {
-    const auto& [totals, error] = status.store;
+  const auto& [totals, error] = status.store;
+  if (!status.jobs.empty() || totals.runs > 0 || !error.empty()) {
     json["runs"] = {{"stored", totals.runs},
                     {"queued", totals.queued},
                     {"bytes", totals.bytes},

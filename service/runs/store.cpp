@@ -206,8 +206,8 @@ void Store::cancel(const std::string& id, std::string_view why, WallTime now) {
       now, why, id);
 }
 
-void Store::fail_queued(const std::string& job, std::string_view why, WallTime now) {
-  database_.change(
+int Store::fail_queued(const std::string& job, std::string_view why, WallTime now) {
+  return database_.change(
       "UPDATE runs SET state = 'failed', ended_at = ?, error = ?, retry_at = NULL "
       "WHERE job = ? AND state = 'queued'",
       now, why, job);

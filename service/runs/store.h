@@ -59,7 +59,9 @@ class Store {
   void retry(const std::string& id, const Attempt& attempt, WallTime at);
 
   void cancel(const std::string& id, std::string_view why, WallTime now);
-  void fail_queued(const std::string& job, std::string_view why, WallTime now);
+
+  // Returns how many there were.
+  int fail_queued(const std::string& job, std::string_view why, WallTime now);
 
   // Makes ready the runs that have backed off for long enough.
   void release_retries(WallTime now);

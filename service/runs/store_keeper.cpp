@@ -17,6 +17,7 @@ constexpr std::chrono::seconds kFaultShownFor{5};
 void StoreKeeper::move_to(const fs::path& path) {
   store_.reset();
   unusable_.reset();
+  is_wanted_ = false;
   set_totals({});
   exchange_error({});
   path_ = path;
@@ -65,7 +66,7 @@ void StoreKeeper::commit() {
 }
 
 std::optional<StoreError> StoreKeeper::try_to_commit(std::span<Write> writes) {
-  const bool creates = std::ranges::any_of(writes, &Write::creates);
+  const bool creates = is_wanted_ || std::ranges::any_of(writes, &Write::creates);
   // What is written to a file that has been deleted is lost.
   if (store_ && store_->file().database().has_moved()) {
     log::warn("the run store {} has been moved or deleted", core::to_utf8(path_));
@@ -81,6 +82,7 @@ std::optional<StoreError> StoreKeeper::try_to_commit(std::span<Write> writes) {
     const StoreTotals totals = store_->totals();
     database.change("COMMIT");
     set_totals(totals);
+    is_wanted_ = false;
     if (creates || core::Clock::now() - failed_at_ > kFaultShownFor) note_recovery();
     return std::nullopt;
   } catch (const StoreError& error) {
@@ -88,6 +90,7 @@ std::optional<StoreError> StoreKeeper::try_to_commit(std::span<Write> writes) {
   } catch (const std::exception& error) {
     failure = StoreError(Kind::failed, error.what());
   }
+  is_wanted_ = creates && !store_ && failure->kind != Kind::unusable;
   if (store_) store_->file().database().roll_back();
   // The write-ahead log can then be written over, in place of growing.
   if (store_ && failure->kind == Kind::failed) store_->file().database().checkpoint();

@@ -71,6 +71,7 @@ class StoreKeeper {
   std::optional<Store> store_;
   std::uint64_t openings_ = 0;
   std::vector<Write> pending_;
+  bool is_wanted_ = false;  // The file could not be made or opened for a write that needed it.
 
   core::Instant failed_at_;
   std::optional<std::pair<Stamp, StoreError>> unusable_;

@@ -93,6 +93,8 @@ void StoredRuns::let_go() {
   }
   turns_.clear();
   lanes_.clear();
+  questions_
+      .all_changed();  // Their clients have gone, but they keep those clients' settings alive.
 }
 
 void StoredRuns::configure(Runs::Setup setup) {
@@ -413,7 +415,9 @@ void StoredRuns::recover(Store& store) const {
   }
   for (const std::string& job : store.jobs()) {
     if (lanes_.contains(job)) continue;
-    store.fail_queued(job, "the job " + job + " is no longer in the config", wall_time());
+    const std::string why = "the job " + job + " is no longer in the config";
+    const int failed = store.fail_queued(job, why, wall_time());
+    if (failed > 0) log::warn("{} queued runs have failed: {}", failed, why);
   }
 }
 

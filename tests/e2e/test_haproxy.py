@@ -11,6 +11,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from probes import child_job
 from serving import PATIENCE, ROOT, Client, fixed_pool, free_port, wait_until
 
 HOSTS = {"A": "127.0.0.11", "B": "127.0.0.12", "C": "127.0.0.13"}
@@ -32,13 +33,14 @@ def self_signed_certificate(file):
 
 
 class Cluster:
-    def __init__(self, serve, spawn, folder):
-        self._serve = serve
+    def __init__(self, serve, spawn, folder, **extra):
+        self._serve, self._folder, self._extra = serve, folder, extra
         ports = set()
-        while len(ports) < 5:
+        while len(ports) < 9:
             ports.add(free_port())
         self.plain_port, self.tls_port, *others = ports
         self._ports = dict(zip(("work", "http", "agent"), others))
+        self.run_ports = dict(zip(("RUNS", *HOSTS), others[3:]))
         self.pem = self_signed_certificate(folder / "tidepool.pem")
         self.instances = {}
         for name in HOSTS:
@@ -48,6 +50,7 @@ class Cluster:
         settings |= HOSTS | {"PEM": self.pem}
         settings["PLAIN_BIND"] = f"127.0.0.1:{self.plain_port}"
         settings["TLS_BIND"] = f"127.0.0.1:{self.tls_port}"
+        settings |= {f"{name}_BIND": f"127.0.0.1:{port}" for name, port in self.run_ports.items()}
         environment = {f"TIDEPOOL_{name}": str(value) for name, value in settings.items()}
         spawn(
             ["haproxy", "-db", "-f", ROOT / "installer/haproxy.cfg"], env=os.environ | environment
@@ -59,7 +62,8 @@ class Cluster:
             return probe.connect_ex(("127.0.0.1", self.tls_port)) == 0
 
     def start(self, name):
-        config = documented_config() | {"pools": {"default": fixed_pool(4)}}
+        config = documented_config() | {"pools": {"default": fixed_pool(4)}} | self._extra
+        config["runs"] = {"path": str(self._folder / f"{name}.db")}
         for listener in config["listeners"]:
             listener.update(address=HOSTS[name], port=self._ports[listener["protocol"]])
         self.instances[name] = self._serve(config)
@@ -143,3 +147,26 @@ def test_restarting_each_in_turn_loses_no_request(cluster):
 def test_connections_go_round_an_instance_that_died(cluster):
     cluster.instances["B"].kill()
     assert [cluster.ask("ECHO alive") for _ in range(12)] == ["OK alive"] * 12
+
+
+def test_a_caller_gets_back_to_its_run_also_after_restarts(serve, spawn, tmp_path):
+    cluster = Cluster(
+        serve, spawn, tmp_path, jobs={"a": child_job("cat")}, auth={"token": "t"}, limits={}
+    )
+
+    def ask(port, source, request):
+        with Client(cluster.run_ports[port], source=source) as client:
+            assert client.ask("AUTH t") == "OK"
+            return client.ask(request)
+
+    sources = [f"127.0.0.{number}" for number in range(100, 112)]
+    runs = {source: ask("RUNS", source, "START a hi")[3:] for source in sources}
+    for name in HOSTS:
+        assert cluster.instances[name].stop() == 0
+        cluster.start(name)
+    homes = set()
+    for source, run in runs.items():
+        assert ask("RUNS", source, f"RESULT {run}") == "DATA 3"
+        [home] = [name for name in HOSTS if ask(name, None, f"STATUS {run}").startswith("OK")]
+        homes.add(home)
+    assert len(homes) > 1

@@ -91,6 +91,7 @@ HEALTHY = {
     'tidepool_pool_wait_seconds_bucket{le="5"}': "0+1000x20",
     'tidepool_pool_wait_seconds_bucket{le="+Inf"}': "0+1000x20",
     "tidepool_config_in_force": "1+0x20",
+    "tidepool_run_store_failing": "0+0x20",
     "tidepool_log_lines_dropped_total": "7+0x20",
 }
 FAULTS = {
@@ -99,6 +100,7 @@ FAULTS = {
     "TidepoolRefusing": {'tidepool_pool_requests_total{outcome="busy"}': "0+50x20"},
     "TidepoolLongWaits": {'tidepool_pool_wait_seconds_bucket{le="1"}': "0+900x20"},
     "TidepoolConfigRefused": {"tidepool_config_in_force": "0+0x20"},
+    "TidepoolCannotStoreRuns": {"tidepool_run_store_failing": "1+0x20"},
     "TidepoolLosingLogLines": {"tidepool_log_lines_dropped_total": "0+1x20"},
 }
 

@@ -13,6 +13,8 @@ from probes import child_job, code, gated_job, open_gate
 from runs import ask_json, data, ids, start, start_with, status, stored_at, wait_for_state
 from serving import ROOT, tidepool, wait_until
 
+pytest_plugins = ["wine"]
+
 COPY = {"jobs": {"copy": child_job("cat")}}
 
 
@@ -245,3 +247,32 @@ def test_check_warns_only_where_a_chosen_max_run_cuts_a_job(tmp_path):
 
     assert "max_run_ms" not in warnings(300_000) + warnings(3_600_000)
     assert "jobs.long: timeout_ms (3600000) is cut" in warnings(600_000)
+
+
+def test_a_service_that_may_not_write_its_runs_names_the_command_that_mends_it(new_service, wine):
+    service = new_service("run-test")
+    service.do("install")
+    child = wine.windows_path(wine.command[1].parent / "tests/child/job_child.exe")
+    service.write_config({"jobs": {"copy": {"command": [child, "cat"]}}})
+    store = service.folder / "runs/runs.db"
+    store.touch(0o444)  # Wine keeps no ACLs, and takes this for the read-only attribute.
+    service.do("start")
+    reply = service.ask("START copy")
+    assert code(reply) == "unavailable" and reply.endswith('tidepool repair --name "run-test"')
+
+    shutil.rmtree(store.parent)
+    service.do("repair")
+    assert store.parent.is_dir()
+    run = service.ask("START copy hi")[3:]
+    service.do("stop")
+    service.do("start")
+    assert service.ask(f"RESULT {run}") == "DATA 3"
+
+
+def test_a_store_that_could_not_be_made_is_tried_again(serve, tmp_path, store):
+    store.parent.write_text("a file in the folder's place")
+    server = serve(stored_at(tmp_path, COPY))
+    expect_fault(server, "it cannot be made")
+    store.parent.unlink()
+    wait_until(lambda: server.stats()["runs"]["error"] is None)
+    assert ids(server) == []

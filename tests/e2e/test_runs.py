@@ -8,6 +8,7 @@ import pytest
 from platforms import linux_only, platform, serve_on_platform  # noqa: F401
 from probes import child_job, code, gated_job, has_input, is_running, open_gate
 from runs import ask_json, data, ids, start, start_with, status, wait_for_state
+from scripts import python, save
 from serving import Client, fixed_pool, listener, wait_until
 
 pytest_plugins = ["wine"]
@@ -238,3 +239,23 @@ def test_a_reload_reaches_the_runs_that_are_queued(serve):
     assert [data(server, f"RESULT {run}") for run in (dropped[0], *kept)] == [b""] * 2 + [
         b"new"
     ] * 6
+
+
+def test_a_warm_script_is_followed_and_told_each_runs_id(serve, platform, tmp_path):
+    script = """
+        import os, time
+        print(f"{os.getenv('TIDEPOOL_RUN')} {os.getenv('TIDEPOOL_ATTEMPT')}", end="", flush=True)
+        while not os.path.exists("gate"):
+            time.sleep(0.01)
+    """
+    file = ("Z:" if platform == "windows" else "") + str(save(tmp_path, "talk.py", script))
+    job = {"command": [python(platform), file], "warm": "python", "max_concurrent": 1}
+    server = serve({"jobs": {"talk": job}})
+    cancelled, run = start(server, "talk"), start(server, "talk")
+    for one in (cancelled, run):
+        assert data(server, f"FOLLOW {one}") == f"{one} 1".encode()
+        assert server.ask(f"CANCEL {cancelled}") == "OK"
+    open_gate(server)
+    assert data(server, f"RESULT {run}") == f"{run} 1".encode()
+    attached, attempt = data(server, "RUN talk").decode().split()
+    assert attached > run and attempt == "None"

@@ -53,7 +53,7 @@ class JobLog : public testing::Test {
     for (int i = 0; i < count; ++i) {
       now_ += apart;
       record_.began();
-      record_.ended(outcome, "", {"peer"}, now_ - 2ms, now_);
+      record_.ended(outcome, "", {"peer", "r1"}, now_ - 2ms, now_);
     }
   }
 
@@ -75,7 +75,7 @@ TEST_F(JobLog, SummarisesSuccessesAtAHighRateAndKeepsFailures) {
   record_.summarise(now_ + JobRecord::kPeriod);
   EXPECT_THAT(
       lines_,
-      ElementsAre(EndsWith("2 ms: failed"),
+      ElementsAre(EndsWith("2 ms: failed (run r1)"),
                   "job report had 950 more runs that were ok: mean 2.00 ms, longest 2.00 ms"));
 }
 
