@@ -27,6 +27,12 @@ endforeach()
 target_link_libraries(net_tests PRIVATE OpenSSL::SSL)
 target_link_libraries(service_tests PRIVATE OpenSSL::SSL ${TIDEPOOL_SQLITE})
 
+# The simulator is the exception. It has one thread.
+if(NOT MSVC)
+  set_source_files_properties(core/simulated_pool.cpp PROPERTIES
+    COMPILE_OPTIONS "-O2;-fno-sanitize=thread")
+endif()
+
 if(TIDEPOOL_BENCHMARKS)
   add_subdirectory(bench)
 endif()

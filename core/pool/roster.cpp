@@ -6,6 +6,10 @@ namespace tidepool::core {
 
 void Roster::set_target(std::size_t target, Wakes& wakes) {
   target_ = target;
+  for (; live_ > target && !benched_.empty(); --live_, benched_.pop_back()) {
+    benched_.back()->dismissed = true;
+    wakes.push_back(&benched_.back()->wake);
+  }
   wake_coldest(std::min(live_ - std::min(live_, target), parked_.size()), wakes);
 }
 
@@ -35,7 +39,14 @@ void Roster::wake_coldest(std::size_t count, Wakes& wakes) {
   parked_.erase(parked_.begin(), parked_.begin() + static_cast<std::ptrdiff_t>(count));
 }
 
+void Roster::recall(std::size_t most_working, Wakes& wakes) {
+  for (; working() < most_working && !benched_.empty(); benched_.pop_back()) {
+    wakes.push_back(&benched_.back()->wake);
+  }
+}
+
 bool Roster::retires(const Worker& worker) {
+  if (worker.dismissed) return true;
   if (live_ <= target_ && worker.priority == priority_) return false;
   --live_;
   return true;

@@ -18,12 +18,15 @@ class Roster {
   // Retiring ones too, until they are taken.
   const Workers& workers() const { return workers_; }
 
-  // Those that are not retiring: busy, parked or looking for work.
+  // Those that are not retiring: busy, parked, benched or looking for work.
   std::size_t live() const { return live_; }
   std::size_t parked() const { return parked_.size(); }
+  std::size_t benched() const { return benched_.size(); }
+  std::size_t working() const { return live_ - benched_.size(); }
   std::size_t target() const { return target_; }
 
-  // Parked workers over it are woken to retire, coldest first; busy ones retire as they finish.
+  // Of the workers over it, the benched retire first, then the parked, coldest first, and then busy
+  // ones as they finish.
   void set_target(std::size_t target, Wakes& wakes);
 
   // A thread may not raise its own priority, so the workers retire and are replaced.
@@ -37,6 +40,10 @@ class Roster {
   void park(Worker& worker) { parked_.push_back(&worker); }
   void wake_warmest(Wakes& wakes);
 
+  // A benched worker takes no requests until it is recalled.
+  void bench(Worker& worker) { benched_.push_back(&worker); }
+  void recall(std::size_t most_working, Wakes& wakes);
+
   // True if the worker is to leave, and is no longer live.
   bool retires(const Worker& worker);
 
@@ -49,6 +56,7 @@ class Roster {
 
   Workers workers_;
   std::vector<Worker*> parked_;  // A stack: the warmest is last.
+  std::vector<Worker*> benched_;
   std::size_t target_ = 0;
   std::size_t live_ = 0;
   Priority priority_ = Priority::normal;

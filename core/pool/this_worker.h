@@ -1,5 +1,8 @@
 #pragma once
 
+#include <exception>
+
+#include "core/time.h"
 #include "tidepool/pool_options.h"
 
 // What a running request may ask of, or tell, the worker that runs it.
@@ -14,13 +17,18 @@ Priority priority();
 void add_child_cpu(double seconds);
 
 // Marks time that the calling worker spends becoming useful, as in opening a connection or starting
-// an interpreter, so that the tuner does not take it for work. Does nothing on other threads.
+// an interpreter, so that the tuner knows what a worker costs. To leave the scope by an exception
+// says that the set-up was refused. Does nothing on other threads.
 class SettingUp {
  public:
   SettingUp();
   SettingUp(const SettingUp&) = delete;
   SettingUp& operator=(const SettingUp&) = delete;
   ~SettingUp();
+
+ private:
+  const Instant began_ = Clock::now();
+  const int exceptions_ = std::uncaught_exceptions();
 };
 
 }  // namespace tidepool::core::this_worker

@@ -28,7 +28,12 @@ core::this_worker::SettingUp::SettingUp() {
 }
 
 core::this_worker::SettingUp::~SettingUp() {
-  if (Worker* worker = Worker::current()) --worker->setting_up;
+  Worker* const worker = Worker::current();
+  if (!worker || --worker->setting_up > 0) return;
+  const double seconds = to_seconds(Clock::now() - began_);
+  worker->unreported_setup_seconds += seconds;
+  worker->setup.seconds += seconds;
+  worker->setup.failed = std::uncaught_exceptions() > exceptions_;
 }
 
 void* detail::worker_local(const void* key, const std::function<std::shared_ptr<void>()>& make) {

@@ -157,7 +157,7 @@ void WorkerPool::carry_out(Deferred& deferred) {
     errands_.run([stop]() mutable { stop.request_stop(); });
   }
   deliver(deferred.results);
-  if (deferred.call_supervisor) {
+  if (std::exchange(deferred.call_supervisor, false)) {
     needs_supervision_ = true;
     attention_.set();
   }
@@ -178,7 +178,7 @@ void WorkerPool::wake_if_needed(Instant now, Deferred& deferred) {
   if (!one_is_due_back) roster_.wake_warmest(deferred.wakes);
 }
 
-std::size_t WorkerPool::idle_workers() const { return roster_.live() - recorder_.busy(); }
+std::size_t WorkerPool::idle_workers() const { return roster_.working() - recorder_.busy(); }
 
 void WorkerPool::work(Worker& worker) {
   Worker::current() = &worker;
@@ -199,11 +199,12 @@ void WorkerPool::work(Worker& worker) {
       const Instant end = environment_.now();
 
       lock.lock();
-      dispatcher_.end(worker.batch, end, deferred.results);
+      const bool benched = end_batch(worker, end, deferred);
       has_work_.store(dispatcher_.runnable() > 0, std::memory_order_relaxed);
       hot = hot && dispatcher_.expects_tiny_requests();
       lock.unlock();
       carry_out(deferred);
+      if (benched) worker.wake.wait();
       hot = hot && look_for_work();
     } else {
       has_work_.store(false, std::memory_order_relaxed);
@@ -222,6 +223,24 @@ void WorkerPool::work(Worker& worker) {
   worker.locals.clear();
   worker.exited = deferred.call_supervisor = true;
   carry_out(deferred);
+}
+
+// Returns whether the worker is benched, since its requests fail too often for chance.
+bool WorkerPool::end_batch(Worker& worker, Instant now, Deferred& deferred) {
+  const std::uint64_t ok = recorder_.count(Outcome::ok), failed = recorder_.count(Outcome::failed);
+  dispatcher_.end(worker.batch, now, deferred.results);
+  worker.streak.add(recorder_.count(Outcome::ok) - ok, recorder_.count(Outcome::failed) - failed,
+                    std::exchange(worker.setup, {}), recorder_.activity());
+  if (worker.streak.length() < patience_ || roster_.live() > roster_.target() ||
+      roster_.working() <= options_.min_workers) {
+    return false;
+  }
+  roster_.bench(worker);
+  worker.streak = {};
+  ++recorder_.activity().benchings;
+  wake_if_needed(now, deferred);
+  deferred.call_supervisor = !std::exchange(watched_closely_, true);
+  return true;
 }
 
 // Waking a parked thread costs more than a tiny request, so under hot traffic it pays to stay
@@ -293,6 +312,13 @@ Snapshot WorkerPool::take_snapshot(Instant now, double cpu_seconds) {
   snapshot.workers = roster_.target();
   snapshot.min_workers = options_.min_workers;
   snapshot.max_workers = options_.max_workers;
+  snapshot.benched = roster_.benched();
+  for (const auto& worker : roster_.workers()) {
+    if (worker->setting_up > 0) ++snapshot.setting_up;
+    if (worker->unreported_setup_seconds == 0) continue;
+    snapshot.activity.setup_seconds += worker->unreported_setup_seconds.exchange(0);
+    ++snapshot.activity.setups;
+  }
   snapshot.low_priority = options_.priority == Priority::low;
   snapshot.cpu_lag = cpu_reader_.lag();
 
@@ -308,17 +334,21 @@ Snapshot WorkerPool::take_snapshot(Instant now, double cpu_seconds) {
 
 void WorkerPool::tune(const Snapshot& snapshot) {
   const auto decision = tuner_.decide(snapshot);
-  if (!decision) return;
+  const std::size_t patience = tuner_.patience();
 
   Deferred deferred;
   os::Lock lock(mutex_);
-  const bool outdated = stopping_ || decision->workers < options_.min_workers ||
-                        decision->workers > options_.max_workers;
-  if (outdated) return;
-  recorder_.resized({snapshot.time, roster_.target(), *decision});
-  roster_.set_target(decision->workers, deferred.wakes);
+  const bool resizes = decision && !stopping_ && decision->workers >= options_.min_workers &&
+                       decision->workers <= options_.max_workers;
+  if (resizes) {
+    recorder_.resized({snapshot.time, roster_.target(), *decision});
+    roster_.set_target(decision->workers, deferred.wakes);
+  }
+  roster_.recall(tuner_.most_working(), deferred.wakes);
+  patience_ = patience;
   lock.unlock();
   carry_out(deferred);
+  if (!resizes) return;
 
   const ReasonText& reason = text_of(decision->reason);
   log::info("pool {}: {} -> {} workers ({}): {}; {} waiting, {} busy, {:.1f} of {:.1f} cores spare",
@@ -354,7 +384,8 @@ std::optional<Duration> WorkerPool::next_supervision(const Activity& activity) {
   const os::Lock lock(mutex_);
   const bool batching = std::ranges::any_of(
       roster_.workers(), [](const auto& worker) { return worker->batch.unsettled() > 1; });
-  watched_closely_ = activity.arrived > 0 || dispatcher_.queued() > 0 || batching;
+  watched_closely_ =
+      activity.arrived > 0 || dispatcher_.queued() > 0 || batching || roster_.benched() > 0;
   if (watched_closely_) return kTunerTick;
   const bool at_rest = recorder_.busy() == 0 && roster_.live() == roster_.target() &&
                        roster_.target() <= options_.min_workers &&

@@ -78,6 +78,7 @@ class WorkerPool final : public Executor {
 
   // On a worker.
   void work(Worker& worker);
+  bool end_batch(Worker& worker, Instant now, Deferred& deferred) TIDEPOOL_REQUIRES(mutex_);
   bool look_for_work() const;
 
   // On the supervising thread.
@@ -102,6 +103,8 @@ class WorkerPool final : public Executor {
   PoolRecorder recorder_ TIDEPOOL_GUARDED_BY(mutex_);
   Dispatcher dispatcher_ TIDEPOOL_GUARDED_BY(mutex_){recorder_};
   Roster roster_ TIDEPOOL_GUARDED_BY(mutex_);
+  std::size_t patience_ TIDEPOOL_GUARDED_BY(mutex_) =
+      kNoLimit;                                               // The tuner's, as of its last tick.
   bool watched_closely_ TIDEPOOL_GUARDED_BY(mutex_) = false;  // A visit is due within a tick.
   bool stopping_ TIDEPOOL_GUARDED_BY(mutex_) = false;
 

@@ -1,5 +1,6 @@
 #include "core/stats/pool_recorder.h"
 
+#include <algorithm>
 #include <utility>
 
 namespace tidepool::core {
@@ -24,12 +25,9 @@ void PoolRecorder::postponed(std::size_t count) {
 
 void PoolRecorder::ran(Duration together, std::size_t count, std::size_t succeeded) {
   totals_.run.add(together / static_cast<Duration::rep>(count), count);
-  const double seconds = to_seconds(together), each = seconds / static_cast<double>(count);
   tick_.completed += static_cast<double>(count);
   tick_.succeeded += static_cast<double>(succeeded);
-  tick_.run_seconds += seconds;
-  tick_.run_squares += seconds * each;
-  tick_.shortest_run = std::min(tick_.shortest_run, each);
+  tick_.run_seconds += to_seconds(together);
 }
 
 void PoolRecorder::set_busy(std::size_t busy, Instant now) {
@@ -57,7 +55,7 @@ Snapshot PoolRecorder::tick(Instant now, double cpu_seconds, std::size_t workers
 
   // A long tick was spent asleep, and what it holds happened at its very end.
   if (!has_unrecorded_activity() && snapshot.activity.seconds > 1) second_start_ = now;
-  second_ += snapshot.activity;
+  second_.add(snapshot.activity);
   point_.peak_busy = std::max(point_.peak_busy, snapshot.peak_busy);
   point_.peak_queued = std::max(point_.peak_queued, queued);
   if (now - second_start_ >= 1s) close_second(now, workers);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 
 #include "core/stats/pool_stats.h"
 #include "core/tuner/snapshot.h"
@@ -29,6 +30,11 @@ class PoolRecorder {
   // Of requests that ran. Those that ran in a row are timed together, and each is given the mean.
   void waited(Duration wait, std::size_t count) { totals_.wait.add(wait, count); }
   void ran(Duration together, std::size_t count, std::size_t succeeded);
+
+  std::uint64_t count(Outcome outcome) const { return totals_.count(outcome); }
+
+  // For what only a worker can tell the tuner.
+  Activity& activity() { return tick_; }
 
   // Ends a tick. The snapshot has its time, activity and busy counts filled in.
   Snapshot tick(Instant now, double cpu_seconds, std::size_t workers, std::size_t queued);

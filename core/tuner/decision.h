@@ -6,15 +6,15 @@
 
 namespace tidepool::core {
 
-enum class Reason { backlog, stalled, probe, no_gain, knee, cpu, restore, idle };
+enum class Reason { backlog, stalled, probe, no_gain, knee, cpu, restore, idle, ceiling };
 
 struct ReasonText {
   std::string_view name;         // For labels.
   std::string_view explanation;  // For people.
 };
 
-inline constexpr std::array<ReasonText, 8> kReasons = {{
-    {"backlog", "requests are waiting and there is CPU to spare"},
+inline constexpr std::array<ReasonText, 9> kReasons = {{
+    {"backlog", "requests are waiting and more workers would finish more"},
     {"stalled", "requests are waiting and nothing is finishing"},
     {"probe", "testing whether more workers finish more"},
     {"no_gain", "the extra workers only wait for each other"},
@@ -22,6 +22,7 @@ inline constexpr std::array<ReasonText, 8> kReasons = {{
     {"cpu", "the CPU is full, so fewer workers do as much"},
     {"restore", "the smaller size cost throughput"},
     {"idle", "the extra workers have not been needed"},
+    {"ceiling", "requests fail when more workers run at once"},
 }};
 
 constexpr const ReasonText& text_of(Reason reason) {

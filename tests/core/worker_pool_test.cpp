@@ -241,6 +241,60 @@ TEST_F(WorkerPoolTest, GrowsToItsMaximumForBlockedRequestsAndThenReturnsToItsMin
   EXPECT_TRUE(after_a_while([&] { return all_returned() && pool_->stats().workers == 1; }));
 }
 
+TEST_F(WorkerPoolTest, StaysUnderACeilingOnConnectionsAndKeepsTheWorkersThatHaveOne) {
+  static constexpr int kCeiling = 6;
+  struct Connection {
+    explicit Connection(std::atomic<int>* count) : open(*count) {
+      if (++open <= kCeiling) return;
+      --open;
+      throw std::runtime_error("too many connections");
+    }
+    ~Connection() { --open; }
+    std::atomic<int>& open;
+  };
+  std::atomic<int> open{0};
+  WorkerLocal<Connection> connection;
+  start({});
+  for (int i = 0; i < 200; ++i) {
+    Probe& probe = quick();
+    probe.body = [&](const std::stop_token& stop) {
+      try {
+        connection.get(&open);
+      } catch (const std::runtime_error&) {
+        return false;
+      }
+      return door_.pass(stop);
+    };
+    submit(probe);
+  }
+  const auto ceiling = static_cast<std::size_t>(Reason::ceiling);
+  EXPECT_TRUE(supervise_until([&] {
+    advance(100ms);
+    const PoolStats stats = pool_->stats();
+    return stats.decisions[ceiling] > 0 && stats.workers == kCeiling;
+  }));
+  EXPECT_EQ(open, kCeiling);
+
+  door_.open();
+  EXPECT_TRUE(eventually([&] { return all_returned(); }));
+  EXPECT_LE(pool_->stats().count(Outcome::failed), 30U);
+  pool_.reset();
+}
+
+TEST_F(WorkerPoolTest, AnswersEveryRequestWhenAllOfThemFail) {
+  start({.min_workers = 1});
+  for (int i = 0; i < 8; ++i) submit(blocking());
+  ASSERT_TRUE(supervise_until([&] { return pool_->busy() == 8; }));
+  for (int i = 0; i < 500; ++i) {
+    Probe& probe = quick();
+    probe.body = [](const std::stop_token&) { return false; };
+    submit(probe);
+  }
+  door_.open();
+  EXPECT_TRUE(eventually([&] { return all_returned(); }));
+  EXPECT_EQ(pool_->stats().count(Outcome::failed), 500U);
+}
+
 TEST_F(WorkerPoolTest, AGateCapsItsRequestsWithoutHoldingWorkers) {
   start(fixed_size(3));
   gate_.set_limit(2);
