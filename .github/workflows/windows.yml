@@ -46,7 +46,11 @@ jobs:
     runs-on: ubuntu-24.04
     container: debian:12
     steps:
-      - run: apt-get update && apt-get install -y --no-install-recommends ca-certificates msitools wixl zip
+      - name: Install the packers, and the libraries' licence notices
+        run: >-
+          apt-get update && apt-get install -y --no-install-recommends ca-certificates msitools wixl zip
+          libasio-dev libcli11-dev libfmt-dev libspdlog-dev libsqlite3-dev libssl-dev
+          nlohmann-json3-dev node-llhttp mingw-w64-common
       - uses: actions/checkout@v4
       - uses: actions/download-artifact@v4
         with:
