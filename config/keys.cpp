@@ -50,14 +50,29 @@ auto proxy_protocol() {
   });
 }
 
+auto tls() {
+  using net::TlsOptions;
+  return object<TlsOptions>(R"(a listener's "tls")", {
+      key("certificate", &TlsOptions::certificate, path(),
+          "A .pfx, or PEM with the chain. Read again whenever it is saved.")
+          .required(R"(name the certificate's file, as in "certificate": "site.pfx")"),
+      key("key", &TlsOptions::key, optional(path()),
+          "The private key in PEM, unless the certificate's file holds it."),
+      key("password", &TlsOptions::password, optional(text()),
+          "Of the .pfx, or of an encrypted key.")
+          .confidential(),
+  });
+}
+
 auto listener() {
   return object<Listener>(R"(an entry of "listeners")", {
       key("protocol", &Listener::protocol, keyword<Protocol>(net::kProtocolNames, "a protocol"),
           "What the port speaks."),
       key("address", &Listener::address, text(read_address),
           "localhost, * for every address, or a numeric address."),
-      key("port", &Listener::port, whole_number<std::uint16_t>(0, 65'535),
-          "0 takes any free port. By default 7007 for echo, 7008 work, 7009 http, 7010 agent, 7011 api.")
+      key("port", &Listener::ports, ports(),
+          "A port, or several as text, like 7100-7129,8443. 0 takes any free port. "
+          "By default 7007 for echo and udp-echo, 7008 work, 7009 http, 7010 agent, 7011 api.")
           .by_default(use_port_of_protocol),
       key("allow", &Listener::allow, optional(address_blocks()),
           "Addresses or CIDR blocks that may connect."),
@@ -69,6 +84,11 @@ auto listener() {
           .only_if(takes_proxies,
                    "only echo and work listeners and the api take the PROXY protocol; "
                    "remove this key"),
+      key("tls", &Listener::tls, optional(tls()),
+          "Requires TLS, on an echo, work, http or api listener.")
+          .only_if(takes_tls, "only echo, work, http and api listeners take TLS; remove this key"),
+      key("log_clients", &Listener::log_clients, boolean(),
+          "Logs each client's address as it arrives."),
   });
 }
 

@@ -1,6 +1,7 @@
 #include "config/listeners.h"
 
 #include <algorithm>
+#include <stdexcept>
 
 #include "core/format.h"
 #include "core/text.h"
@@ -11,6 +12,7 @@ namespace {
 using net::Protocol;
 
 constexpr int kFirstDefaultPort = 7007;  // Then one more for each protocol in turn.
+constexpr int kLastPort = 65'535;
 
 void read_block(const Value& value, const Context& /*in*/, net::Cidr& setting) {
   const auto block = net::Cidr::parse(core::trim(value.text()));
@@ -25,14 +27,38 @@ bool is_wildcard(const net::IpAddress& address) {
   return address == net::IpAddress{} || address == net::IpAddress::from_v4({});
 }
 
-bool clash(const net::ListenerOptions& a, const net::ListenerOptions& b) {
-  if (a.port == 0 || a.port != b.port) return false;
+bool share_an_address(const net::ListenerOptions& a, const net::ListenerOptions& b) {
   for (const auto& x : a.addresses()) {
     for (const auto& y : b.addresses()) {
       if (x.is_v4() == y.is_v4() && (x == y || is_wildcard(x) || is_wildcard(y))) return true;
     }
   }
   return false;
+}
+
+std::optional<std::uint16_t> clash(const net::ListenerOptions& a, const net::ListenerOptions& b) {
+  if ((a.protocol == Protocol::udp_echo) != (b.protocol == Protocol::udp_echo)) return std::nullopt;
+  const auto shared = std::ranges::find_if(
+      a.ports, [&](std::uint16_t port) { return port != 0 && b.ports.contains(port); });
+  if (shared == a.ports.end() || !share_an_address(a, b)) return std::nullopt;
+  return *shared;
+}
+
+void read_ports(const Value& value, const Context& /*in*/, net::PortSet& ports) {
+  const Node& node = value.node();
+  if (node.kind == Node::Kind::list) value.fail(R"(write a list as text, like "7100-7129,8443")");
+  if (node.kind != Node::Kind::string || node.text.find_first_of(",-", 1) == std::string::npos) {
+    ports = static_cast<std::uint16_t>(value.number(0, kLastPort));
+    return;
+  }
+  try {
+    ports = net::PortSet::parse(value.text());
+  } catch (const std::invalid_argument& error) {
+    value.fail(error.what());
+  }
+  if (ports.size() > net::ListenerOptions::kMostPorts) {
+    value.fail(fmt::format("a listener takes up to {} ports", net::ListenerOptions::kMostPorts));
+  }
 }
 
 // These come with RUN, unless the program has its own verb of the same name.
@@ -73,9 +99,20 @@ Type<std::vector<net::Cidr>> address_blocks() {
                             "an empty list would let nobody connect; add an address block");
 }
 
+Type<net::PortSet> ports() {
+  const auto show = [](const net::PortSet& set) {
+    return set.size() == 1 ? Node::number(set.front()) : Node::string(set.text());
+  };
+  return {read_ports, show,
+          whole_number_schema(0, kLastPort)
+              .set("type", Node::strings(words("integer", "string")))
+              .set("pattern", Node::string("^[0-9][0-9, -]*$"))};
+}
+
 void use_port_of_protocol(const Context& /*in*/, net::ListenerOptions& listener) {
-  listener.port =
-      static_cast<std::uint16_t>(kFirstDefaultPort + static_cast<int>(listener.protocol));
+  const Protocol like =
+      listener.protocol == Protocol::udp_echo ? Protocol::echo : listener.protocol;
+  listener.ports = static_cast<std::uint16_t>(kFirstDefaultPort + static_cast<int>(like));
 }
 
 bool has_verbs(const net::ListenerOptions& listener) {
@@ -86,14 +123,19 @@ bool takes_proxies(const net::ListenerOptions& listener) {
   return has_verbs(listener) || listener.protocol == Protocol::echo;
 }
 
+bool takes_tls(const net::ListenerOptions& listener) {
+  return listener.protocol != Protocol::agent && listener.protocol != Protocol::udp_echo;
+}
+
 void check_ports(const Value& list, const Context& /*in*/,
                  const std::vector<net::ListenerOptions>& listeners) {
   for (std::size_t later = 0; later < listeners.size(); ++later) {
     for (std::size_t earlier = 0; earlier < later; ++earlier) {
-      if (!clash(listeners[later], listeners[earlier])) continue;
+      const auto port = clash(listeners[later], listeners[earlier]);
+      if (!port) continue;
       list.items()[later].fail(
           fmt::format("port {} is already in use by listeners[{}]; give each listener its own port",
-                      listeners[later].port, earlier));
+                      *port, earlier));
     }
   }
 }

@@ -12,10 +12,12 @@ namespace tidepool::config {
 std::string read_address(const Value& value, const Context& in);
 std::string read_offered_verb(const Value& value, const Context& in);
 Type<std::vector<net::Cidr>> address_blocks();
+Type<net::PortSet> ports();
 
 void use_port_of_protocol(const Context& in, net::ListenerOptions& listener);
 bool has_verbs(const net::ListenerOptions& listener);
 bool takes_proxies(const net::ListenerOptions& listener);
+bool takes_tls(const net::ListenerOptions& listener);
 
 // No two listeners may need the same port.
 void check_ports(const Value& list, const Context& in,

@@ -12,7 +12,8 @@ inline IpAddress from_asio(const asio::ip::address& address) {
                          : IpAddress{address.to_v6().to_bytes()};
 }
 
-inline Endpoint from_asio(const asio::ip::tcp::endpoint& endpoint) {
+template <typename Protocol>
+Endpoint from_asio(const asio::ip::basic_endpoint<Protocol>& endpoint) {
   return {from_asio(endpoint.address()), endpoint.port()};
 }
 
@@ -22,7 +23,8 @@ inline asio::ip::address to_asio(const IpAddress& address) {
   return v6;
 }
 
-inline asio::ip::tcp::endpoint to_asio(const Endpoint& endpoint) {
+template <typename Protocol = asio::ip::tcp>
+asio::ip::basic_endpoint<Protocol> to_asio(const Endpoint& endpoint) {
   return {to_asio(endpoint.address), endpoint.port};
 }
 

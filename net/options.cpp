@@ -15,4 +15,8 @@ bool ListenerOptions::is_loopback() const {
   return !proxy_from && std::ranges::all_of(addresses(), &IpAddress::is_loopback);
 }
 
+std::string Listening::where() const {
+  return (address.is_v4() ? address.text() : '[' + address.text() + ']') + ':' + ports.text();
+}
+
 }  // namespace tidepool::net

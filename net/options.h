@@ -4,20 +4,22 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <filesystem>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "net/cidr.h"
+#include "net/port_set.h"
 #include "tidepool/app_settings.h"
 
 namespace tidepool::net {
 
-enum class Protocol { echo, work, http, agent, api };
+enum class Protocol { echo, work, http, agent, api, udp_echo };
 
-inline constexpr std::array<std::string_view, 5> kProtocolNames = {"echo", "work", "http", "agent",
-                                                                   "api"};
+inline constexpr std::array<std::string_view, 6> kProtocolNames = {"echo",  "work", "http",
+                                                                   "agent", "api",  "udp-echo"};
 
 constexpr std::string_view name_of(Protocol protocol) {
   return kProtocolNames[static_cast<std::size_t>(protocol)];
@@ -32,13 +34,26 @@ constexpr bool is_for_monitoring(Protocol protocol) {
 inline constexpr std::array<std::string_view, 6> kProtocolVerbs = {"PING", "HELP",  "QUIT",
                                                                    "AUTH", "STATS", "WHO"};
 
+struct TlsOptions {
+  std::filesystem::path certificate;         // PEM with its chain, or a .pfx.
+  std::optional<std::filesystem::path> key;  // Unless the certificate's file has it.
+  std::optional<std::string> password;
+
+  bool operator==(const TlsOptions&) const = default;
+};
+
 struct ListenerOptions {
+  static constexpr std::size_t kMostPorts = 10'000;
+
   Protocol protocol = Protocol::work;
   std::string address = "localhost";  // "localhost", "*" or a numeric address.
-  std::uint16_t port = 0;             // 0 takes any free port.
+  PortSet ports = 0;                  // 0, alone, takes any free port.
   std::optional<std::vector<Cidr>> allow;
   std::optional<std::vector<std::string>> verbs;  // In upper case.
   std::optional<std::vector<Cidr>> proxy_from;    // Set when the PROXY header is required.
+  std::optional<TlsOptions> tls;
+  bool log_clients = false;
+  bool skips_busy_ports = false;  // For `run --echo`; a config cannot ask for it.
 
   // What `address` stands for; empty if it is not valid.
   std::vector<IpAddress> addresses() const;
@@ -49,10 +64,14 @@ struct ListenerOptions {
   bool operator==(const ListenerOptions&) const = default;
 };
 
-// One socket of a listener, as bound.
+// The sockets of a listener on one address, as bound.
 struct Listening {
   Protocol protocol;
-  Endpoint endpoint;
+  IpAddress address;
+  PortSet ports;
+  bool tls = false;
+
+  std::string where() const;  // Such as "[::1]:7100-7129".
 
   bool operator==(const Listening&) const = default;
 };

@@ -47,6 +47,13 @@ groups:
         annotations:
           summary: "Detached runs are refused, and queued ones do not start; see tidepool status."
 
+      - alert: TidepoolCertificateExpiring
+        expr: tidepool_certificate_time_left_seconds / 86400 < 14
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.file }} has under 14 days left."
+
       - alert: TidepoolLosingLogLines
         expr: increase(tidepool_log_lines_dropped_total[10m]) > 0
         labels: {severity: warning}

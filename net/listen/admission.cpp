@@ -10,6 +10,7 @@
 #include "net/http/api_session.h"
 #include "net/http/monitor_session.h"
 #include "net/http/response.h"
+#include "net/listen/client_log.h"
 #include "net/listen/proxy_handshake.h"
 #include "net/session/notice_session.h"
 #include "net/work/reply_format.h"
@@ -29,11 +30,12 @@ std::string local_host_name() {
 }  // namespace
 
 Admission::Admission(asio::io_context& io, ConnectionSet& connections, ServerCounters& counters,
-                     Reporter& reporter)
+                     Reporter& reporter, FindCertificate find_certificate)
     : io_(io),
       connections_(connections),
       counters_(counters),
       reporter_(reporter),
+      find_certificate_(std::move(find_certificate)),
       host_name_(local_host_name()) {}
 
 void Admission::hand_over(TcpSocket socket, Origin origin) {
@@ -67,11 +69,46 @@ void Admission::accept(TcpSocket socket, Origin origin) {
 
 void Admission::admit(TcpSocket socket, Origin origin, std::string_view first_bytes) {
   if (closed_ || !is_allowed(origin.listener->allow, origin.client)) return;
+  if (origin.listener->log_clients) log_client(origin);
   auto transport = make_tcp_transport(std::move(socket), read_buffer_);
+  if (transport && origin.listener->tls) {
+    transport = secure(std::move(transport), origin, std::exchange(first_bytes, {}));
+  }
   if (!transport) return;
   auto [role, session] = session_for(origin);
   connections_.add(
       {role, std::move(origin), std::move(transport), std::move(session), first_bytes});
+}
+
+bool Admission::takes_datagram(const Origin& origin) {
+  thread_.check();
+  return !closed_ && counters_.state() != ServerState::paused &&
+         is_allowed(origin.listener->allow, origin.client);
+}
+
+void Admission::add_datagram_stream(std::shared_ptr<Transport> transport, Origin origin) {
+  connections_.add(
+      {Role::datagrams, std::move(origin), std::move(transport), std::make_unique<EchoSession>()});
+}
+
+void Admission::log_client(const Origin& origin) {
+  static ClientLog clients;
+  clients.arrived(origin, core::Clock::now());
+}
+
+std::shared_ptr<Transport> Admission::secure(std::shared_ptr<Transport> transport,
+                                             const Origin& origin, std::string_view first_bytes) {
+  const auto certificate = find_certificate_(*origin.listener->tls);
+  if (!certificate) return nullptr;
+  try {
+    if (!tls_) tls_ = std::make_unique<TlsTransports>(io_);
+    return tls_->wrap(std::move(transport), *certificate, origin.client, first_bytes);
+  } catch (const std::exception& error) {
+    static log::Throttle refusals;
+    refusals.warn("turned away {}: cannot begin TLS: {}", origin.client.text(), error.what());
+    counters_.turned_away();
+    return nullptr;
+  }
 }
 
 bool Admission::is_allowed(const std::optional<std::vector<Cidr>>& blocks, const Endpoint& client) {

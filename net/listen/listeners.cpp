@@ -1,199 +1,184 @@
 #include "net/listen/listeners.h"
 
 #include <algorithm>
-#include <asio/ip/v6_only.hpp>
-#include <asio/steady_timer.hpp>
+#include <asio/error.hpp>
+#include <random>
+#include <tuple>
 
 #include "core/log.h"
-#include "net/asio_address.h"
-#include "net/listen/admission.h"
 #include "net/listen/bind_error.h"
 #include "net/transport/socket_os.h"
 
 namespace tidepool::net {
 namespace {
 
-constexpr std::chrono::milliseconds kAcceptBackOff{100};
-constexpr int kLongestBacklog = 65535;
+bool is_udp(const ListenerOptions& options) { return options.protocol == Protocol::udp_echo; }
+
+bool lacks_address(const std::error_code& error) {
+  return is_missing_address(error) || error == asio::error::address_family_not_supported;
+}
+
+std::string bind_failure(const Listening& place, const std::error_code& error) {
+  const std::string_view advice =
+      lacks_address(error) ? "this machine does not have that address" : bind_advice(error);
+  return fmt::format("cannot listen on {}{}: {}{}{}", place.where(),
+                     place.protocol == Protocol::udp_echo ? " (UDP)" : "", error.message(),
+                     advice.empty() ? "" : "; ", advice);
+}
 
 }  // namespace
 
-// One listening socket.
-class Listeners::Acceptor : public std::enable_shared_from_this<Acceptor> {
- public:
-  Acceptor(asio::io_context& io, Choose choose, const Endpoint& as_configured)
-      : configured(as_configured), choose_(std::move(choose)), socket_(io), timer_(io) {}
-
-  std::error_code open(const Endpoint& endpoint) {
-    const asio::ip::tcp::endpoint local = to_asio(endpoint);
-    std::error_code error;
-    socket_.open(local.protocol(), error);
-    if (!error) error = claim_port_exclusively(static_cast<NativeSocket>(socket_.native_handle()));
-    if (!error && local.address().is_v6()) socket_.set_option(asio::ip::v6_only(true), error);
-    if (!error) socket_.bind(local, error);
-    if (!error) socket_.listen(longest_backlog(), error);
-    if (!error) bound = from_asio(socket_.local_endpoint(error));
-    std::error_code ignored;
-    if (error) socket_.close(ignored);
-    return error;
-  }
-
-  bool is_open() const { return socket_.is_open(); }
-
-  void accept() {
-    if (!is_open() || std::exchange(accepting_, true)) return;
-    Admission& admission = choose_(options->protocol);
-    socket_.async_accept(admission.context(), [self = shared_from_this(), &admission](
-                                                  std::error_code error, TcpSocket socket) {
-      if (!error) admission.hand_over(std::move(socket), {self->id, self->options});
-      self->accept_next(error);
-    });
-  }
-
-  // Connections that the system has already completed are served, not reset.
-  void close() {
-    std::error_code error;
-    socket_.non_blocking(true, error);
-    for (int i = 0; !error && i < kLongestBacklog; ++i) {
-      Admission& admission = choose_(options->protocol);
-      TcpSocket socket = socket_.accept(admission.context(), error);
-      if (!error) admission.hand_over(std::move(socket), {id, options});
-    }
-    socket_.close(error);
-  }
-
-  const Endpoint configured;  // Its port may be 0.
-  Endpoint bound;
-  std::uint32_t id = 0;  // Changes with its protocol.
-  std::shared_ptr<const ListenerOptions> options;
-
- private:
-  void accept_next(std::error_code error) {
-    // A client that has already left shows as one of many errors, and must not delay those behind
-    // it. More in a row than the backlog holds are the listener's own.
-    failures_in_a_row_ = error ? failures_in_a_row_ + 1 : 0;
-    if (!is_out_of_resources(error) && failures_in_a_row_ <= kLongestBacklog) {
-      accepting_ = false;
-      return accept();
-    }
-    failures_.warn("cannot accept connections on {}: {}", bound.text(), error.message());
-    timer_.expires_after(kAcceptBackOff);
-    timer_.async_wait([self = shared_from_this()](std::error_code) {
-      self->accepting_ = false;
-      self->accept();
-    });
-  }
-
-  const Choose choose_;
-  asio::ip::tcp::acceptor socket_;
-  asio::steady_timer timer_;
-  bool accepting_ = false;
-  std::int64_t failures_in_a_row_ = 0;
-  log::Throttle failures_;
-};
-
-// One address of a wanted listener.
+// One port on one address of a wanted listener.
 struct Listeners::Slot {
-  const ListenerOptions* options;
+  std::shared_ptr<const ListenerOptions> options;
   Endpoint endpoint;
-  bool is_second_family;  // It may be missing, and shares the port that the first was given.
-  std::shared_ptr<Acceptor> acceptor;
+  bool is_second_family;  // It may be missing, and shares the port that the slot before was given.
+  std::shared_ptr<Port> port;
+  std::error_code skipped_for;
 };
 
 std::vector<Listening> Listeners::configure(const std::vector<ListenerOptions>& wanted) {
   thread_.check();
-  Acceptors unused = acceptors_;
-  std::vector<Slot> slots;
-  for (const ListenerOptions& options : wanted) {
-    bool is_second_family = false;
-    for (const IpAddress& address : options.addresses()) {
-      Slot slot{&options, {address, options.port}, std::exchange(is_second_family, true)};
-      const auto kept = std::ranges::find_if(unused, [&](const auto& old) {
-        return old->is_open() && old->configured == slot.endpoint &&
-               (options.port != 0 || old->options->protocol == options.protocol);
-      });
-      if (kept != unused.end()) {
-        slot.acceptor = *kept;
-        unused.erase(kept);
-      }
-      slots.push_back(slot);
-    }
-  }
-
+  Ports unused = ports_;
+  Slots slots = plan(wanted, unused);
   try {
     // Those that may need an old socket closed go last, when little else can fail.
     bind(slots, unused, false);
     bind(slots, unused, true);
+    report_skipped(slots);
   } catch (const BindError&) {
     slots.clear();
-    for (const auto& old : unused) {
+    for (const auto& [number, old] : unused) {
       if (old->is_open()) continue;
       if (const std::error_code error = old->open(old->bound)) {
         log::error("cannot listen on {} again: {}", old->bound.text(), error.message());
       }
-      old->accept();
+      old->start();
     }
     throw;
   }
-
-  for (const auto& old : unused) old->close();
-  acceptors_.clear();
-  std::vector<Listening> listening;
-  for (const Slot& slot : slots) {
-    if (!slot.acceptor) continue;
-    auto& options = slot.acceptor->options;
-    if (!options || options->protocol != slot.options->protocol) slot.acceptor->id = ++last_id_;
-    options = std::make_shared<const ListenerOptions>(*slot.options);
-    slot.acceptor->accept();
-    acceptors_.push_back(slot.acceptor);
-    listening.push_back({options->protocol, slot.acceptor->bound});
-  }
-  return listening;
+  for (const auto& [number, old] : unused) old->close();
+  return adopt(slots);
 }
 
-void Listeners::bind(std::vector<Slot>& slots, Acceptors& unused, bool overlapping) {
-  for (auto slot = slots.begin(); slot != slots.end(); ++slot) {
-    const auto has_same_port = [&](const auto& old) {
-      return old->bound.port == slot->endpoint.port;
-    };
-    if (slot->acceptor || std::ranges::any_of(unused, has_same_port) != overlapping) continue;
-
-    const auto acceptor = std::make_shared<Acceptor>(io_, choose_, slot->endpoint);
-    Endpoint endpoint = slot->endpoint;
-    if (slot->is_second_family) endpoint.port = std::prev(slot)->acceptor->bound.port;
-    std::error_code error = acceptor->open(endpoint);
-    if (error && overlapping) {
-      for (const auto& old : unused) {
-        if (has_same_port(old)) old->close();
-      }
-      error = acceptor->open(endpoint);
+// Moves the sockets that still fit from `unused` to their slots.
+Listeners::Slots Listeners::plan(const std::vector<ListenerOptions>& wanted, Ports& unused) {
+  const auto take_fitting = [&](const Slot& slot) -> std::shared_ptr<Port> {
+    const bool is_any = slot.endpoint.port == 0;
+    const auto [first, last] =
+        is_any ? std::pair(unused.begin(), unused.end()) : unused.equal_range(slot.endpoint.port);
+    auto oldest = last;
+    for (auto one = first; one != last; ++one) {
+      const Port& old = *one->second;
+      const bool fits = old.is_open() && old.configured == slot.endpoint &&
+                        (is_any ? old.options->protocol == slot.options->protocol
+                                : is_udp(*old.options) == is_udp(*slot.options));
+      if (fits && (oldest == last || old.id < oldest->second->id)) oldest = one;
     }
-    if (error && slot->endpoint.port != endpoint.port) error = acceptor->open(slot->endpoint);
+    return oldest == last ? nullptr : unused.extract(oldest).mapped();
+  };
 
-    const bool missing =
-        is_missing_address(error) || error == asio::error::address_family_not_supported;
-    if (!error) {
-      slot->acceptor = acceptor;
-    } else if (!missing || !slot->is_second_family) {
-      const std::string_view advice =
-          missing ? "this machine does not have that address" : bind_advice(error);
-      throw BindError(fmt::format("cannot listen on {}: {}{}{}", endpoint.text(), error.message(),
-                                  advice.empty() ? "" : "; ", advice),
-                      missing);
+  Slots slots;
+  for (const ListenerOptions& listener : wanted) {
+    const auto options = std::make_shared<const ListenerOptions>(listener);
+    const std::vector<IpAddress> addresses = listener.addresses();
+    for (const std::uint16_t number : listener.ports) {
+      for (const IpAddress& address : addresses) {
+        Slot& slot = slots.emplace_back(Slot{options, {address, number}, address != addresses[0]});
+        slot.port = take_fitting(slot);
+      }
     }
   }
+  return slots;
+}
+
+void Listeners::bind(Slots& slots, const Ports& unused, bool overlapping) {
+  for (auto slot = slots.begin(); slot != slots.end(); ++slot) {
+    if (slot->port || slot->skipped_for || unused.contains(slot->endpoint.port) != overlapping) {
+      continue;
+    }
+    Endpoint endpoint = slot->endpoint;
+    if (slot->is_second_family) {
+      if (!std::prev(slot)->port) continue;
+      endpoint.port = std::prev(slot)->port->bound.port;
+    }
+    const std::shared_ptr<Port> port = make_port(slot->options->protocol);
+    port->configured = slot->endpoint;
+    std::error_code error = port->open(endpoint);
+    if (error && overlapping) {
+      for (auto [old, end] = unused.equal_range(endpoint.port); old != end; ++old) {
+        old->second->close();
+      }
+      error = port->open(endpoint);
+    }
+    if (error && slot->endpoint.port != endpoint.port) error = port->open(slot->endpoint);
+
+    const bool missing = lacks_address(error);
+    if (!error) {
+      slot->port = port;
+    } else if (slot->options->skips_busy_ports && !missing && !is_out_of_resources(error)) {
+      slot->skipped_for = error;
+    } else if (!missing || !slot->is_second_family) {
+      throw BindError(
+          bind_failure({slot->options->protocol, endpoint.address, endpoint.port}, error), missing);
+    }
+  }
+}
+
+std::shared_ptr<Port> Listeners::make_port(Protocol protocol) {
+  if (protocol != Protocol::udp_echo) return make_tcp_port(io_, choose_);
+  if (!udp_) udp_ = std::make_shared<UdpCommons>(std::random_device()());
+  return make_udp_port(choose_(protocol), udp_);
+}
+
+// A line for each cause. Throws if nothing is left.
+void Listeners::report_skipped(const Slots& slots) {
+  std::map<std::tuple<Protocol, IpAddress, std::error_code>, PortSet> skipped;
+  for (const Slot& slot : slots) {
+    if (!slot.skipped_for) continue;
+    skipped[{slot.options->protocol, slot.endpoint.address, slot.skipped_for}].add(
+        slot.endpoint.port);
+  }
+  const bool has_any = std::ranges::any_of(slots, [](const Slot& slot) { return !!slot.port; });
+  for (const auto& [group, ports] : skipped) {
+    const auto& [protocol, address, error] = group;
+    const std::string failure = bind_failure({protocol, address, ports}, error);
+    if (!has_any) throw BindError(failure, false);
+    log::warn("skipped: {}", failure);
+  }
+}
+
+std::vector<Listening> Listeners::adopt(const Slots& slots) {
+  ports_.clear();
+  PortSet udp_ports;
+  std::vector<Listening> listening;
+  std::map<std::pair<const ListenerOptions*, IpAddress>, std::size_t> lines;
+  for (const auto& [options, endpoint, is_second_family, port, skipped_for] : slots) {
+    if (!port) continue;
+    if (!port->options || port->options->protocol != options->protocol) port->id = ++last_id_;
+    port->options = options;
+    port->start();
+    ports_.emplace(port->bound.port, port);
+    if (is_udp(*options)) udp_ports.add(port->bound.port);
+
+    const auto [line, is_new] = lines.try_emplace({options.get(), endpoint.address}, lines.size());
+    if (is_new) listening.push_back({options->protocol, endpoint.address, {}, !!options->tls});
+    listening[line->second].ports.add(port->bound.port);
+  }
+  if (udp_) udp_->guard.set_own_ports(std::move(udp_ports));
+  return listening;
 }
 
 ListenerTable Listeners::table() const {
   ListenerTable table;
-  for (const auto& acceptor : acceptors_) table.emplace(acceptor->id, acceptor->options);
+  for (const auto& [number, port] : ports_) table.emplace(port->id, port->options);
   return table;
 }
 
 void Listeners::stop_taking_work() {
   thread_.check();
-  for (const auto& acceptor : acceptors_) {
-    if (!is_for_monitoring(acceptor->options->protocol)) acceptor->close();
+  for (const auto& [number, port] : ports_) {
+    if (!is_for_monitoring(port->options->protocol)) port->close();
   }
 }
 

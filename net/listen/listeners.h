@@ -1,24 +1,20 @@
 #pragma once
 
-#include <asio/io_context.hpp>
-#include <functional>
+#include <map>
 #include <memory>
+#include <utility>
 #include <vector>
 
 #include "core/thread_owner.h"
-#include "net/session/origin.h"
+#include "net/listen/port.h"
 
 namespace tidepool::net {
-
-class Admission;
 
 // The listening sockets of one server. Belongs to the first I/O thread.
 class Listeners {
  public:
-  // Chooses the thread for a listener's next client.
-  using Choose = std::function<Admission&(Protocol)>;
-
-  Listeners(asio::io_context& io, Choose choose) : io_(io), choose_(std::move(choose)) {}
+  // For UDP, `choose` must give this thread's admission.
+  Listeners(asio::io_context& io, ChooseAdmission choose) : io_(io), choose_(std::move(choose)) {}
 
   // Listens on exactly these, keeping the sockets that still fit. Throws BindError, and then the
   // old ones stand.
@@ -26,20 +22,25 @@ class Listeners {
 
   ListenerTable table() const;
 
-  // Closes the echo and work listeners.
+  // Closes all but those for monitoring.
   void stop_taking_work();
 
  private:
-  class Acceptor;
   struct Slot;
-  using Acceptors = std::vector<std::shared_ptr<Acceptor>>;
+  using Slots = std::vector<Slot>;
+  using Ports = std::multimap<std::uint16_t, std::shared_ptr<Port>>;  // By number, as bound.
 
-  void bind(std::vector<Slot>& slots, Acceptors& unused, bool overlapping);
+  static Slots plan(const std::vector<ListenerOptions>& wanted, Ports& unused);
+  static void report_skipped(const Slots& slots);
+  void bind(Slots& slots, const Ports& unused, bool overlapping);
+  std::shared_ptr<Port> make_port(Protocol protocol);
+  std::vector<Listening> adopt(const Slots& slots);
 
   asio::io_context& io_;
-  const Choose choose_;
+  const ChooseAdmission choose_;
   core::ThreadOwner thread_;
-  Acceptors acceptors_;
+  Ports ports_;
+  std::shared_ptr<UdpCommons> udp_;  // From the first UDP port.
   std::uint32_t last_id_ = 0;
 };
 

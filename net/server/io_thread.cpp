@@ -26,7 +26,7 @@ IoThread::IoThread(MemoryBudget& budget, ServerCounters& counters, Reporter& rep
       inbox_([this] { asio::post(io_, [] {}); }),
       connections_(inbox_, budget, counters,
                    {.ask_others_to_make_room = [this] { hooks_.ask_others_to_make_room(*this); }}),
-      admission_(io_, connections_, counters, reporter) {
+      admission_(io_, connections_, counters, reporter, hooks_.find_certificate) {
   thread_.emplace([this] { run(); });
 }
 

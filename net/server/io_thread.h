@@ -21,6 +21,7 @@ class IoThread {
   struct Hooks {
     std::function<void(const IoThread& asking)> ask_others_to_make_room;
     std::function<void()> burst_ended;
+    FindCertificate find_certificate;
   };
 
   IoThread(MemoryBudget& budget, ServerCounters& counters, Reporter& reporter, Hooks hooks);

@@ -21,8 +21,10 @@ std::size_t io_threads_for(const Limits& limits) {
 
 class Server::Engine {
  public:
-  Engine(Reporter& reporter, RunErrand run_errand)
-      : reporter_(reporter), run_errand_(std::move(run_errand)) {
+  Engine(Reporter& reporter, RunErrand run_errand, FindCertificate find_certificate)
+      : reporter_(reporter),
+        run_errand_(std::move(run_errand)),
+        find_certificate_(std::move(find_certificate)) {
     start_threads(1);
     listeners_.emplace(first_->admission().context(),
                        [this](Protocol protocol) -> Admission& { return choose_thread(protocol); });
@@ -81,7 +83,7 @@ class Server::Engine {
   // None ever ends before the server does: one that is no longer wanted keeps its connections.
   void start_threads(std::size_t count) {
     const IoThread::Hooks hooks{[this](const IoThread& asking) { make_room_beside(asking); },
-                                [this] { run_errand_(os::return_free_memory); }};
+                                [this] { run_errand_(os::return_free_memory); }, find_certificate_};
     for (std::size_t started = threads().size(); started < count; ++started) {
       auto thread = std::make_unique<IoThread>(budget_, counters_, reporter_, hooks);
       if (started == 0) first_ = thread.get();
@@ -103,14 +105,17 @@ class Server::Engine {
     }
   }
 
-  // Monitors share one thread, and so one limit on their number.
+  // Monitors share one thread, and so one limit on their number. UDP is served where its socket is.
   Admission& choose_thread(Protocol protocol) {
-    if (is_for_monitoring(protocol) || taking_clients_.empty()) return first_->admission();
+    if (is_for_monitoring(protocol) || protocol == Protocol::udp_echo || taking_clients_.empty()) {
+      return first_->admission();
+    }
     return taking_clients_[clients_placed_++ % taking_clients_.size()]->admission();
   }
 
   Reporter& reporter_;
   const RunErrand run_errand_;
+  const FindCertificate find_certificate_;
   MemoryBudget budget_;
   ServerCounters counters_{budget_};
   IoThread* first_ = nullptr;
@@ -124,8 +129,9 @@ class Server::Engine {
   std::size_t clients_placed_ = 0;
 };
 
-Server::Server(Reporter& reporter, RunErrand run_errand)
-    : engine_(std::make_unique<Engine>(reporter, std::move(run_errand))) {
+Server::Server(Reporter& reporter, RunErrand run_errand, FindCertificate find_certificate)
+    : engine_(
+          std::make_unique<Engine>(reporter, std::move(run_errand), std::move(find_certificate))) {
   raise_descriptor_limit();
 }
 

@@ -7,6 +7,7 @@
 #include "net/listen/bind_error.h"
 #include "net/reporter.h"
 #include "net/routing/server_settings.h"
+#include "net/transport/certificate.h"
 
 namespace tidepool::net {
 
@@ -17,7 +18,7 @@ class Server {
   // Runs something that may block, or is a user's, on another thread. Not used after close().
   using RunErrand = std::function<void(std::function<void()>)>;
 
-  Server(Reporter& reporter, RunErrand run_errand);
+  Server(Reporter& reporter, RunErrand run_errand, FindCertificate find_certificate = {});
   ~Server();
 
   // Throws BindError, and then nothing has changed.

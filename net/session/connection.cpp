@@ -208,6 +208,10 @@ void Connection::keep_unparsed() {
   unparsed_ = kept_input_;
 }
 
+std::size_t Connection::unfinished_bytes() const {
+  return transport_->unread_bytes() + session_->unfinished_bytes();
+}
+
 // Brings the counts and the account up to date. True if it holds more than it did.
 bool Connection::recount() {
   pipeline_.count(counts_);
@@ -216,8 +220,8 @@ bool Connection::recount() {
   if (counts_.phase >= Phase::lingering) return account_.set(0, 0);
   counts_.unsent_bytes = transport_->unsent_bytes();
   const std::size_t replies = counts_.reply_bytes + counts_.unsent_bytes;
-  return account_.set(
-      kept_input_.size() + session_->unfinished_bytes() + counts_.request_bytes + replies, replies);
+  return account_.set(kept_input_.size() + unfinished_bytes() + counts_.request_bytes + replies,
+                      replies);
 }
 
 void Connection::keep_within_budget() {
@@ -237,8 +241,7 @@ void Connection::keep_within_budget() {
 
 flow::Holder Connection::holding() const {
   const bool waits_for_client =
-      counts_.unsent_bytes > 0 ||
-      (counts_.reading && session_->unfinished_bytes() > flow::kSmallAllowance);
+      counts_.unsent_bytes > 0 || (counts_.reading && unfinished_bytes() > flow::kSmallAllowance);
   return {id_, account_.bytes(), account_.reply_bytes(),
           waits_for_client ? counts_.last_activity : core::Instant::max()};
 }

@@ -16,6 +16,7 @@ enum class Role : std::uint8_t {
   client,       // Of an echo or work listener. Only these are counted in ServerStats.
   turned_away,  // It is told why.
   monitor,      // Of an http or agent listener. It neither heeds nor delays a stop.
+  datagrams,    // All the clients of one udp-echo port.
 };
 
 // A client that has been let in, and what has been read from it already.
@@ -77,6 +78,7 @@ class Connection final : private Transport::Receiver {
  private:
   void received(std::string_view bytes) override;
   void sent(std::size_t bytes) override;
+  void holding_changed() override { take_turn(); }
   void failed(std::string_view why) override { abort(why); }
   bool wants_large_reads() const override;
 
@@ -91,6 +93,7 @@ class Connection final : private Transport::Receiver {
   void heed_client();
   void note_sent(std::size_t bytes);
   void keep_unparsed();
+  std::size_t unfinished_bytes() const;
   bool recount();
   void keep_within_budget();
   void finish(const char* why);

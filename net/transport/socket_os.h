@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <cstddef>
 #include <cstdint>
 #include <string_view>
 #include <system_error>
@@ -36,6 +37,7 @@ bool is_broken(NativeSocket socket);
 // the system cannot say.
 bool has_unacknowledged_output(NativeSocket socket);
 
-void raise_descriptor_limit();
+// Returns how many sockets the process may then have.
+std::size_t raise_descriptor_limit();
 
 }  // namespace tidepool::net

@@ -35,7 +35,7 @@ bool is_out_of_resources(const std::error_code& error) {
 
 std::string_view bind_advice(const std::error_code& error) {
   if (error.value() == EADDRINUSE) {
-    return "the port is in use; stop the program that has it (ss -ltnp) or choose another";
+    return "the port is in use; stop the program that has it (ss -ltunp) or choose another";
   }
   if (error.value() == EACCES) return "a port below 1024 needs CAP_NET_BIND_SERVICE";
   return {};
@@ -59,11 +59,11 @@ bool has_unacknowledged_output(NativeSocket socket) {
   return ioctl(static_cast<int>(socket), SIOCOUTQ, &bytes) == 0 && bytes > 1;
 }
 
-void raise_descriptor_limit() {
+std::size_t raise_descriptor_limit() {
   rlimit limit{};
-  if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
-  limit.rlim_cur = limit.rlim_max;
-  setrlimit(RLIMIT_NOFILE, &limit);
+  getrlimit(RLIMIT_NOFILE, &limit);
+  const rlimit raised{limit.rlim_max, limit.rlim_max};
+  return setrlimit(RLIMIT_NOFILE, &raised) == 0 ? raised.rlim_cur : limit.rlim_cur;
 }
 
 }  // namespace tidepool::net

@@ -64,6 +64,6 @@ bool has_unacknowledged_output(NativeSocket socket) {
 }
 
 // Windows has no such limit on sockets.
-void raise_descriptor_limit() {}
+std::size_t raise_descriptor_limit() { return SIZE_MAX; }
 
 }  // namespace tidepool::net

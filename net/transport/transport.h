@@ -19,9 +19,12 @@ class Transport {
     // So many more bytes of a write() have gone.
     virtual void sent(std::size_t bytes) = 0;
 
+    // unread_bytes() has, with no other news.
+    virtual void holding_changed() = 0;
+
     virtual void failed(std::string_view why) = 0;
 
-    // If not, a read brings no more than about 2 KiB.
+    // If not, a read brings no more than about 2 KiB beyond unread_bytes().
     virtual bool wants_large_reads() const = 0;
 
    protected:
@@ -40,6 +43,9 @@ class Transport {
 
   // The memory that it keeps for a write; zero once all has gone.
   virtual std::size_t unsent_bytes() const = 0;
+
+  // The memory that it keeps for input that it cannot hand over yet.
+  virtual std::size_t unread_bytes() const { return 0; }
 
   // The client sees the end after all that was written.
   virtual void end_output() = 0;

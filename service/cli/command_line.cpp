@@ -7,10 +7,12 @@
 
 #include "config/config.h"
 #include "core/text.h"
+#include "service/cli/echo_settings.h"
 #include "service/cli/key_command.h"
 #include "service/client/commands.h"
 #include "service/host/host.h"
 #include "service/jobs/job_problems.h"
+#include "service/runtime/certificates.h"
 
 namespace tidepool::service {
 namespace {
@@ -23,10 +25,22 @@ std::optional<std::filesystem::path> config_given_to(const CLI::App& command) {
   return std::filesystem::absolute(core::path_from_utf8(file));
 }
 
+ServeOptions console_options(const Program& program, const CLI::App& run) {
+  ServeOptions options{.name = program.name, .config = config_given_to(run), .console = true};
+  if (run.count("--echo") == 0) return options;
+  options.adjust_defaults = [&run](config::Settings& settings) {
+    serve_only_echo(settings, run["--echo"]->as<std::string>(),
+                    run["--address"]->as<std::string>());
+  };
+  return options;
+}
+
 void check(const Program& program, const std::filesystem::path& file) {
   const config::Settings settings = config::load(file, program.verb_names());
   std::string problems;
-  for (const std::string& problem : job_problems(settings)) {
+  std::vector<std::string> found = certificate_problems(settings.listeners);
+  std::ranges::move(job_problems(settings), std::back_inserter(found));
+  for (const std::string& problem : found) {
     problems += (problems.empty() ? "" : "\n") + core::to_utf8(file) + ": " + problem;
   }
   if (!problems.empty()) throw config::Error(problems);
@@ -37,7 +51,14 @@ void check(const Program& program, const std::filesystem::path& file) {
 void add_server_commands(CLI::App& app, const Program& program) {
   CLI::App& run = *app.add_subcommand("run", "Serve in this console until Ctrl+C");
   run.add_option("--config", "The config file; without one, the defaults")->type_name("FILE");
-  run.callback([&] { run_in_console(program, config_given_to(run)); });
+  run.add_option("--echo", "Serve only TCP and UDP echo, on ports such as 7100-7129,8443")
+      ->type_name("PORTS")
+      ->excludes("--config");
+  run.add_option("--address", R"(Where --echo listens; "*" lets other machines in)")
+      ->type_name("ADDRESS")
+      ->default_str("localhost")
+      ->needs("--echo");
+  run.callback([&] { run_in_console(program, console_options(program, run)); });
 
   CLI::App& checker = *app.add_subcommand("check", "Validate a config and print its settings");
   checker.add_option("--config", "The config file; without one, the service's")->type_name("FILE");

@@ -153,7 +153,7 @@ class Bench {
     const Instant deadline = core::Clock::now() + options_.timeout;
     Endpoints endpoints = resolve(io_, options_.server);
     while (run_.alive < options_.connections) {
-      if (run_.alive > 0) endpoints = {connections_.front().server()};
+      if (run_.alive > 0) endpoints.addresses = {connections_.front().server()};
       const std::size_t at_once = run_.alive > 0 ? kOpeningAtOnce : 1;
       while (run_.opening < at_once && connections_.size() < options_.connections) {
         connections_.emplace_back(io_, run_, connections_.size()).open(endpoints, greeting);

@@ -6,6 +6,7 @@
 
 #include "core/format.h"
 #include "core/text.h"
+#include "net/transport/tls_error.h"
 #include "service/client/connection.h"
 #include "service/client/request.h"
 #include "service/program.h"
@@ -55,6 +56,15 @@ ServerAddress ServerAddress::parse(std::string_view text) {
         core::escape_controls(text)));
   }
   return server;
+}
+
+void ServerAddress::use_tls(const std::optional<std::string>& ca_file) {
+  try {
+    tls = std::make_shared<const net::TlsClient>(
+        host, ca_file ? std::optional(core::path_from_utf8(*ca_file)) : std::nullopt);
+  } catch (const net::TlsError& error) {
+    throw UsageError(error.what());
+  }
 }
 
 std::string ServerAddress::text() const {

@@ -1,10 +1,12 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 
 #include "core/time.h"
+#include "net/transport/tls_client.h"
 #include "net/work/reply_parser.h"
 
 namespace tidepool::service {
@@ -12,9 +14,13 @@ namespace tidepool::service {
 struct ServerAddress {
   std::string host = "localhost";
   std::string port = "7008";
+  std::shared_ptr<const net::TlsClient> tls;  // Null for plain TCP.
 
   // "HOST:PORT", "[IPV6]:PORT" or "HOST". Throws UsageError.
   static ServerAddress parse(std::string_view text);
+
+  // Trusting what the system does, unless there is a file. Throws UsageError.
+  void use_tls(const std::optional<std::string>& ca_file);
 
   std::string text() const;
 };

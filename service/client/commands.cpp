@@ -40,7 +40,8 @@ CLI::Validator between(double least, double most) {
 
 struct ServerArguments {
   std::string to = ServerAddress().text();
-  std::optional<std::string> token_file;
+  std::optional<std::string> token_file, ca_file;
+  bool tls = false;
 
   void add_to(CLI::App& command) {
     command.add_option("--to", to, "The work listener")
@@ -48,6 +49,16 @@ struct ServerArguments {
         ->capture_default_str();
     command.add_option("--token-file", token_file, "Sign in with the token in this file")
         ->type_name("FILE");
+    command.add_flag("--tls", tls, "Use TLS, and trust what the system trusts");
+    command
+        .add_option("--ca-file", ca_file, "Use TLS, and trust only the certificates in this file")
+        ->type_name("FILE");
+  }
+
+  ServerAddress server() const {
+    ServerAddress address = ServerAddress::parse(to);
+    if (tls || ca_file) address.use_tls(ca_file);
+    return address;
   }
 };
 
@@ -65,12 +76,12 @@ struct SendArguments : ServerArguments {
   }
 
   SendOptions options_for(const std::vector<std::string>& words) const {
-    SendOptions options{ServerAddress::parse(to), read_token(token_file), words, file};
+    SendOptions options{server(), read_token(token_file), words, file};
     if (timeout_ms) options.timeout = core::from_seconds(*timeout_ms / 1000);
     return options;
   }
 
-  // Reads the options that stand among the words, each of which has a value, and returns the rest.
+  // Reads the options that stand among the words, and returns the rest.
   std::vector<std::string> take_options_from(const std::vector<std::string>& arguments) {
     CLI::App parser;
     add_to(parser);
@@ -88,7 +99,8 @@ struct SendArguments : ServerArguments {
         throw UsageError("send has no option " + name + "; to send that word, put -- before it");
       } else {
         options.push_back(*word);
-        if (*word == name && word + 1 != arguments.end()) options.push_back(*++word);
+        const bool takes_value = parser.get_option(name)->get_items_expected_max() > 0;
+        if (takes_value && *word == name && word + 1 != arguments.end()) options.push_back(*++word);
       }
     }
     parser.parse(std::vector(options.rbegin(), options.rend()));
@@ -226,7 +238,7 @@ void add_bench(CLI::App& app) {
   command->add_flag("--json", given->json, "Print the result as JSON, and no progress");
   command->callback([given, &options] {
     check_requests(options.requests);
-    options.server = ServerAddress::parse(given->to);
+    options.server = given->server();
     options.token = read_token(given->token_file);
     options.length = core::from_seconds(given->seconds);
     options.timeout = core::from_seconds(given->timeout_ms / 1000);

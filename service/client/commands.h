@@ -6,7 +6,7 @@ class App;
 
 namespace tidepool::service {
 
-// Adds send, call, bench and size. Each runs as its arguments are parsed, and reports failure by
+// Adds the client commands. Each runs as its arguments are parsed, and reports failure by
 // throwing. `app` must allow one subcommand at most, or a word to send could be taken for another.
 void add_client_commands(CLI::App& app);
 

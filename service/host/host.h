@@ -1,11 +1,11 @@
 #pragma once
 
 #include <filesystem>
-#include <optional>
 #include <string>
 #include <vector>
 
 #include "service/program.h"
+#include "service/runtime/runtime.h"
 
 namespace CLI {
 class App;
@@ -24,7 +24,7 @@ std::string executable_name();
 void explain_bare_launch(const std::string& help);
 
 // Serves in the console until Ctrl+C or a signal, having printed where it listens.
-void run_in_console(const Program& program, const std::optional<std::filesystem::path>& config);
+void run_in_console(const Program& program, const ServeOptions& options);
 
 // The config file of the installed service with this name, or where its default would be.
 std::filesystem::path installed_config(const std::string& name);

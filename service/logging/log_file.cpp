@@ -11,8 +11,12 @@ constexpr std::size_t kQueueBytes = 4 << 20;
 
 struct Target {
   config::LogSettings settings;
-  std::shared_ptr<RotatingFile> file;
+  std::shared_ptr<RotatingFile> file;  // Null if the path is empty.
 };
+
+std::shared_ptr<RotatingFile> open_file(const std::filesystem::path& path) {
+  return path.empty() ? nullptr : std::make_shared<RotatingFile>(path);
+}
 
 bool is_same_file(const std::filesystem::path& a, const std::filesystem::path& b) {
   std::error_code absent;
@@ -43,7 +47,8 @@ class LogFile::Writer {
  private:
   std::size_t write(std::span<const std::string> lines) {
     const auto [settings, file] = target();
-    const std::size_t written = file->append(lines, {settings.max_bytes, settings.max_files});
+    const std::size_t written =
+        file ? file->append(lines, {settings.max_bytes, settings.max_files}) : lines.size();
     if (also_to_console_) copy_to_console(lines);
     return written;
   }
@@ -55,8 +60,8 @@ class LogFile::Writer {
 };
 
 LogFile::LogFile(const config::LogSettings& settings, bool also_to_console)
-    : writer_(std::make_unique<Writer>(
-          Target{settings, std::make_shared<RotatingFile>(settings.path)}, also_to_console)) {
+    : writer_(
+          std::make_unique<Writer>(Target{settings, open_file(settings.path)}, also_to_console)) {
   log::set_level(settings.level);
   log::set_writer([&queue = writer_->queue()](log::Level level, std::string_view line) {
     queue.push(level, line);
@@ -67,8 +72,8 @@ LogFile::~LogFile() { log::set_writer(nullptr); }
 
 std::function<void()> LogFile::prepare(const config::LogSettings& settings) {
   Target next = writer_->target();
-  if (settings.path != next.settings.path && !is_same_file(settings.path, next.file->path())) {
-    next.file = std::make_shared<RotatingFile>(settings.path);
+  if (settings.path != next.settings.path && !is_same_file(settings.path, path())) {
+    next.file = open_file(settings.path);
   }
   next.settings = settings;
   return [this, next] {
@@ -79,7 +84,10 @@ std::function<void()> LogFile::prepare(const config::LogSettings& settings) {
 
 bool LogFile::flush(core::Instant deadline) { return writer_->queue().flush(deadline); }
 
-std::filesystem::path LogFile::path() const { return writer_->target().file->path(); }
+std::filesystem::path LogFile::path() const {
+  const auto file = writer_->target().file;
+  return file ? file->path() : std::filesystem::path();
+}
 
 std::uint64_t LogFile::dropped_lines() const { return writer_->queue().dropped(); }
 

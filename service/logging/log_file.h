@@ -14,7 +14,7 @@ namespace tidepool::service {
 // own. One at a time.
 class LogFile {
  public:
-  // Throws std::runtime_error, naming the file, if it cannot be opened.
+  // Throws std::runtime_error, naming the file, if it cannot be opened. An empty path is no file.
   LogFile(const config::LogSettings& settings, bool also_to_console);
   ~LogFile();
 

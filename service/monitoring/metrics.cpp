@@ -90,6 +90,14 @@ void write_service(Exposition& out, const ServiceStatus& status, core::Instant n
              status.reload_error.empty());
 }
 
+void write_certificates(Exposition& out, const std::vector<CertificateStatus>& certificates) {
+  out.family("certificate_time_left_seconds", "gauge",
+             "Until the certificate expires; divide by 86400 for the days left.");
+  for (const auto& one : certificates) out.sample(label("file", one.file), one.time_left.count());
+  out.family("certificate_in_force", "gauge", "0 while the saved file is one that was refused.");
+  for (const auto& one : certificates) out.sample(label("file", one.file), one.error.empty());
+}
+
 void write_pool_levels(Exposition& out, const Pools& pools) {
   const auto gauge = [&](std::string_view name, std::string_view help, auto value_of) {
     out.family(name, "gauge", help);
@@ -173,6 +181,7 @@ std::string render_metrics(const ServiceStatus& status, const net::ServerStats& 
   Exposition out;
   write_service(out, status, now);
   write_server(out, server);
+  write_certificates(out, status.certificates);
   write_pool_levels(out, status.pools);
   write_pool_counters(out, status.pools);
   out.family("pool_wait_seconds", "histogram", "Time in the queue of the requests that ran.");

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -9,6 +10,12 @@
 #include "service/runs/store_stats.h"
 
 namespace tidepool::service {
+
+struct CertificateStatus {
+  std::string file, subject, expires;
+  std::chrono::seconds time_left{};  // Negative once it has expired.
+  std::string error;                 // Why the saved one is not in force; empty when it is.
+};
 
 // The part of a status report that the network layer does not know.
 struct ServiceStatus {
@@ -20,6 +27,7 @@ struct ServiceStatus {
   std::string reload_error;  // Why the saved config is not in force; empty when it is.
   std::vector<JobStats> jobs;
   StoreStats store;
+  std::vector<CertificateStatus> certificates;
 };
 
 }  // namespace tidepool::service

@@ -55,6 +55,14 @@ Json job_json(const JobStats& job) {
   return json;
 }
 
+Json certificate_json(const CertificateStatus& certificate) {
+  return {{"file", certificate.file},
+          {"subject", certificate.subject},
+          {"expires", certificate.expires},
+          {"days_left", std::chrono::floor<std::chrono::days>(certificate.time_left).count()},
+          {"error", certificate.error.empty() ? Json() : Json(certificate.error)}};
+}
+
 Json server_json(const ServiceStatus& status, const net::ServerStats& server, core::Instant now) {
   Json pools = Json::object();
   for (const auto& pool : status.pools) pools[pool.name] = pool_json(pool);
@@ -74,6 +82,7 @@ Json server_json(const ServiceStatus& status, const net::ServerStats& server, co
                     {"bytes", totals.bytes},
                     {"error", error.empty() ? Json() : Json(error)}};
   }
+  for (const auto& one : status.certificates) json["certificates"].push_back(certificate_json(one));
   return json;
 }
 

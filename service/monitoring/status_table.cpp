@@ -53,12 +53,24 @@ std::string aligned(const std::vector<Row>& rows) {
   return text;
 }
 
+std::string certificate_lines(const Json& certificate) {
+  const auto text = [&](const char* key) {
+    return core::escape_controls(certificate.at(key).get<std::string>());
+  };
+  const int days = certificate.at("days_left").get<int>();
+  std::string lines = fmt::format("certificate: {} ({}), {}\n", text("file"), text("subject"),
+                                  days < 0 ? "expired" : fmt::format("days left: {}", days));
+  if (certificate.at("error").is_null()) return lines;
+  return lines + "the saved certificate is not in force: " + text("error") + '\n';
+}
+
 ServerAddress local_address(const net::ListenerOptions& listener) {
   const net::IpAddress bound = listener.addresses().at(0);
   std::string host = bound.text();
   if (host == "0.0.0.0") host = "127.0.0.1";
   if (host == "::") host = "::1";
-  return {host, std::to_string(listener.port)};
+  return {host, std::to_string(listener.ports.front()),
+          listener.tls ? net::TlsClient::unverified() : nullptr};
 }
 
 std::string fetch_stats(const net::ListenerOptions& listener,
@@ -87,6 +99,9 @@ std::string pool_table(std::string_view stats_json) {
     const Json& error = runs->at("error");
     if (!error.is_null()) text += core::escape_controls(error.get<std::string>()) + '\n';
   }
+  for (const Json& certificate : stats.value("certificates", Json::array())) {
+    text += certificate_lines(certificate);
+  }
   return text;
 }
 
@@ -94,7 +109,7 @@ std::optional<std::string> fetch_pool_table(const config::Settings& settings) {
   // HTTP comes first because it needs no token and answers while the server is paused.
   for (const net::Protocol protocol : {net::Protocol::http, net::Protocol::work}) {
     for (const net::ListenerOptions& listener : settings.listeners) {
-      if (listener.protocol != protocol || listener.port == 0 || listener.proxy_from) continue;
+      if (listener.protocol != protocol || listener.ports == 0 || listener.proxy_from) continue;
       try {
         return pool_table(fetch_stats(listener, settings.token));
       } catch (const std::exception&) {

@@ -25,12 +25,15 @@ std::vector<net::Listening> Assembly::apply(const config::Settings& settings) {
       pools.emplace(name, old_pools.contains(name) ? old_pools.at(name)
                                                    : supervisor_.add_pool(name, options));
     }
+    certificates_.add(settings.listeners);
     runs = place(settings, pools, jobs);
     listening = server_.configure(wire(settings, pools, runs));
   } catch (...) {
     retire_all_but(old_pools, pools);
+    certificates_.keep_only(listeners_);
     throw;
   }
+  certificates_.keep_only(listeners_ = settings.listeners);
   for (const auto& [name, pool] : pools) pool->configure(settings.pools.at(name));
   for (const auto& [name, job] : settings.jobs) gate_of(name)->set_limit(job.max_concurrent);
   jobs_.adopt(std::move(jobs));

@@ -12,6 +12,7 @@
 #include "service/jobs/jobs.h"
 #include "service/program.h"
 #include "service/runs/runs.h"
+#include "service/runtime/certificates.h"
 
 namespace tidepool::service {
 
@@ -22,9 +23,10 @@ class Assembly {
   Assembly(const Program& program, net::Reporter& reporter, std::string mend_store)
       : program_(program),
         runs_(std::move(mend_store)),
-        server_(reporter, [this](std::function<void()> errand) {
-          supervisor_.errands().run(std::move(errand));
-        }) {}
+        server_(
+            reporter,
+            [this](std::function<void()> errand) { supervisor_.errands().run(std::move(errand)); },
+            [this](const net::TlsOptions& files) { return certificates_.find(files); }) {}
 
   // Waits for running handlers.
   ~Assembly();
@@ -34,6 +36,8 @@ class Assembly {
 
   net::Server& server() { return server_; }
   Runs& runs() { return runs_; }
+  Certificates& certificates() { return certificates_; }
+  const Certificates& certificates() const { return certificates_; }
 
   // Refuses what is queued and tells what is running to stop.
   void interrupt_work();
@@ -60,6 +64,8 @@ class Assembly {
   Jobs jobs_;
   const std::shared_ptr<net::Guesses> guesses_ = std::make_shared<net::Guesses>();
   Runs runs_;
+  Certificates certificates_;
+  std::vector<net::ListenerOptions> listeners_;  // In force.
   net::Server server_;
   core::Supervisor supervisor_;
 

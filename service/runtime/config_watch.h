@@ -56,7 +56,7 @@ class ConfigWatch {
             std::filesystem::file_size(file_, missing)};
   }
 
-  const std::filesystem::path file_;
+  std::filesystem::path file_;
   Stamp seen_, reported_;
   core::Instant look_again_;
   core::Instant next_poll_;

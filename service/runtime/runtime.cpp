@@ -53,8 +53,10 @@ class Runtime {
 
  private:
   config::Settings read_config() const {
-    return options_.config ? config::load(*options_.config, program_.verb_names())
-                           : config::defaults(std::filesystem::current_path());
+    if (options_.config) return config::load(*options_.config, program_.verb_names());
+    config::Settings settings = config::defaults(std::filesystem::current_path());
+    if (options_.adjust_defaults) options_.adjust_defaults(settings);
+    return settings;
   }
 
   void open_config_and_log() {
@@ -102,7 +104,8 @@ class Runtime {
   void log_what_is_new(const std::vector<Listening>& listening) {
     for (const Listening& one : listening) {
       if (std::ranges::count(listening_, one) > 0) continue;
-      log::info("listening for {} on {}", name_of(one.protocol), one.endpoint.text());
+      log::info("listening for {} on {}{}", name_of(one.protocol), one.where(),
+                one.tls ? ", with TLS" : "");
     }
     listening_ = listening;
     events_.serving(listening, log_file_->path());
@@ -124,6 +127,7 @@ class Runtime {
                news != ConfigWatch::News::none) {
       reload(news == ConfigWatch::News::saved);
     }
+    assembly_->certificates().renew_if_saved(Clock::now());
   }
 
   // Unless `expected`, it says nothing when it finds what it found last time.
@@ -146,6 +150,7 @@ class Runtime {
     } else if (!changed) {
       log::info("reloaded: nothing changed");
     }
+    if (error.empty()) error = assembly_->certificates().renew_all(Clock::now());
     events_.reloaded(error);
   }
 
@@ -213,8 +218,15 @@ class Runtime {
   // On any I/O thread.
   ServiceStatus status() const {
     const os::Lock lock(mutex_);
-    return {options_.name,   started_,      assembly_->pool_stats(), log_file_->dropped_lines(),
-            failed_reloads_, reload_error_, assembly_->job_stats(),  assembly_->store_stats()};
+    return {options_.name,
+            started_,
+            assembly_->pool_stats(),
+            log_file_->dropped_lines(),
+            failed_reloads_,
+            reload_error_,
+            assembly_->job_stats(),
+            assembly_->store_stats(),
+            assembly_->certificates().status()};
   }
 
   const Program& program_;

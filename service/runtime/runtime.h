@@ -2,10 +2,12 @@
 
 #include <atomic>
 #include <filesystem>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "config/settings.h"
 #include "core/os/event.h"
 #include "net/options.h"
 #include "service/program.h"
@@ -75,6 +77,9 @@ struct ServeOptions {
 
   // What to do if this account may not write the store of runs.
   std::string mend_store = "let this account write to that folder, or set runs.path";
+
+  // Without a config: what the command line changes.
+  std::function<void(config::Settings&)> adjust_defaults;
 };
 
 // Serves until told to stop. A failed start is logged and thrown: config::Error for a bad config,

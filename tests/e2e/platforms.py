@@ -6,10 +6,11 @@ The two differ in their sockets, threads and processes. A module asks for this b
 
 import json
 import signal
+import subprocess
 
 import pytest
 from probes import JOB_CHILD
-from serving import Server
+from serving import PATIENCE, TIDEPOOL, Server
 
 linux_only = pytest.mark.parametrize("platform", ["linux"])
 
@@ -56,3 +57,24 @@ def serve_on_platform(platform, serve, request, tmp_path):
         server.kill()
         print(f"console of {server.folder}:\n{server.console()[-4000:]}")
     assert not any(ended), "a server crashed"
+
+
+@pytest.fixture
+def program(platform, request):
+    """The words that start tidepool on the platform, and the keywords for Popen."""
+    if platform == "linux":
+        return [TIDEPOOL], {}
+    wine = request.getfixturevalue("wine")
+    return list(wine.command), {"env": wine.env}
+
+
+@pytest.fixture
+def command(program):
+    """Runs a subcommand to its end on the platform. Its output is text."""
+
+    def run(*arguments):
+        words, options = program
+        options = dict(options, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+        return subprocess.run([*words, *map(str, arguments)], timeout=2 * PATIENCE, **options)
+
+    return run

@@ -18,6 +18,13 @@ def pack(kind, folder, **settings):
     return folder / f"tidepool.{kind}"
 
 
+def check_notices(text):
+    holders = ["Kohlhoff", "Cincinnati", "Zverovich", "Melman", "Hipp", "OpenSSL Project"]
+    assert [
+        name for name in [*holders, "Lohmann", "Indutny", "END OF TERMS"] if name not in text
+    ] == []
+
+
 @pytest.fixture(scope="module")
 def deb(tmp_path_factory):
     """The package, unpacked with its control files."""
@@ -34,14 +41,27 @@ def test_the_zip_holds_a_program_that_accepts_its_config(wine, tmp_path):
     config = wine.windows_path(folder / "tidepool.json")
     assert wine.run(folder / "tidepool.exe", "check", "--config", config).returncode == 0
     assert (folder / "docs/service.md").exists()
+    check_notices((folder / "third-party-notices.txt").read_text())
+
+
+def test_the_msi_carries_the_licence_notices(wine, tmp_path):
+    msi = pack("msi", tmp_path, WINDOWS_EXE=str(wine.command[1]))
+    subprocess.run(["msiextract", "-C", tmp_path, msi], check=True)
+    [notices] = tmp_path.rglob("third-party-notices.txt")
+    check_notices(notices.read_text())
+    assert "winpthreads" in notices.read_text()
+
+
+def test_the_deb_carries_the_licence_notices(deb):
+    check_notices((deb / "usr/share/doc/tidepool/third-party-notices.txt").read_text())
 
 
 def test_the_deb_keeps_an_edited_config_and_needs_only_the_runtime(deb):
     assert (deb / "DEBIAN/conffiles").read_text() == "/etc/tidepool/tidepool.json\n"
     depends = re.search(r"^Depends: (.*)", (deb / "DEBIAN/control").read_text(), re.M)[1]
-    runtime = {"libc6", "libgcc-s1", "libstdc++6"}
+    runtime = {"libc6", "libgcc-s1", "libssl3", "libstdc++6"}
     libraries = set(re.findall(r"\blib[\w+-]+", depends))
-    assert runtime <= libraries <= runtime | {"libssl3", "libsqlite3-0"}
+    assert runtime <= libraries <= runtime | {"libsqlite3-0"}
 
 
 def test_the_debs_default_log_goes_where_the_unit_may_write(deb):

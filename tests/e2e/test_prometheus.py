@@ -92,6 +92,7 @@ HEALTHY = {
     'tidepool_pool_wait_seconds_bucket{le="+Inf"}': "0+1000x20",
     "tidepool_config_in_force": "1+0x20",
     "tidepool_run_store_failing": "0+0x20",
+    "tidepool_certificate_time_left_seconds": "1300000-60x20",
     "tidepool_log_lines_dropped_total": "7+0x20",
 }
 FAULTS = {
@@ -101,6 +102,7 @@ FAULTS = {
     "TidepoolLongWaits": {'tidepool_pool_wait_seconds_bucket{le="1"}': "0+900x20"},
     "TidepoolConfigRefused": {"tidepool_config_in_force": "0+0x20"},
     "TidepoolCannotStoreRuns": {"tidepool_run_store_failing": "1+0x20"},
+    "TidepoolCertificateExpiring": {"tidepool_certificate_time_left_seconds": "1200000-60x20"},
     "TidepoolLosingLogLines": {"tidepool_log_lines_dropped_total": "0+1x20"},
 }
 

@@ -34,9 +34,9 @@ bool has_option(SOCKET socket, int option) {
 
 TEST(Bind, AListenerHoldsItsPortExclusively) {
   NoReports reports;
-  net::Server server(reports);
+  net::Server server(reports, [](const std::function<void()>& errand) { errand(); });
   const auto listening = server.configure({.listeners = {{net::Protocol::http, "127.0.0.1"}}});
-  const SOCKET socket = own_socket_on(listening.at(0).endpoint.port);
+  const SOCKET socket = own_socket_on(listening.at(0).ports.front());
   ASSERT_NE(socket, INVALID_SOCKET);
   EXPECT_TRUE(has_option(socket, SO_EXCLUSIVEADDRUSE));
   EXPECT_FALSE(has_option(socket, SO_REUSEADDR));

@@ -117,6 +117,13 @@ TEST_F(Firewall, KeepsOneRuleForTheProgramAndTheService) {
               ElementsAre("advfirewall", "firewall", "delete", "rule", "name=my pool-tcp-in"));
 }
 
+TEST_F(Firewall, HasARuleOfItsOwnForUdp) {
+  FirewallRule::for_udp("pool", [this](const auto& words) { return netsh(words); }).add("t.exe");
+  EXPECT_THAT(last_,
+              ElementsAre("advfirewall", "firewall", "add", "rule", "name=pool-udp-in", "dir=in",
+                          "action=allow", "protocol=udp", "program=t.exe", "service=pool"));
+}
+
 TEST_F(Firewall, PassesOnWhatNetshSaysButNeedsNoRuleToRemove) {
   broken_ = true;
   EXPECT_NO_THROW(rule_.remove());

@@ -70,11 +70,9 @@ std::string executable_name() { return std::filesystem::path(program_invocation_
 
 void explain_bare_launch(const std::string& help) { std::cout << help << std::flush; }
 
-void run_in_console(const Program& program, const std::optional<std::filesystem::path>& config) {
+void run_in_console(const Program& program, const ServeOptions& options) {
   os::prepare_to_start_programs();
   catch_signals({SIGINT, SIGTERM, SIGHUP});
-  ServeOptions options{.name = program.name, .console = true};
-  if (config) options.config = std::filesystem::absolute(*config);
   ConsoleEvents events(program);
   serve(program, options, controls, events);
 }

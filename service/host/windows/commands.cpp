@@ -30,7 +30,7 @@ void execute(const ServiceCommand& command, const Program& program) {
     case Action::status:
       return show_status(name, program);
     case Action::firewall:
-      return set_firewall(name, command.firewall_on);
+      return set_firewall(name, command.firewall_on, program);
     case Action::serve:
       return run_as_service(program, name, command.config.value_or(DataFolder::of(name).config()));
     case Action::repair:

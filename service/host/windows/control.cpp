@@ -71,9 +71,11 @@ std::string launch_advice(const InstalledService& service, DWORD error) {
 std::optional<std::string> pool_table_of(const InstalledService& service, const Program& program) {
   config::Settings known;
   known.listeners.clear();
-  for (const auto& [protocol, endpoint] : PublishedState(service.launch().name).listeners()) {
+  for (const auto& [protocol, address, ports, tls] :
+       PublishedState(service.launch().name).listeners()) {
     if (protocol != net::Protocol::http) continue;
-    known.listeners.push_back({protocol, endpoint.address.text(), endpoint.port});
+    known.listeners.push_back({protocol, address.text(), ports});
+    if (tls) known.listeners.back().tls.emplace();
   }
   if (auto table = fetch_pool_table(known)) return table;
   try {

@@ -22,12 +22,16 @@ NetshResult run_netsh(const std::vector<std::string>& arguments) {
   throw std::runtime_error("netsh did not finish within a minute");
 }
 
-FirewallRule::FirewallRule(std::string service, Netsh netsh)
-    : service_(std::move(service)), netsh_(std::move(netsh)) {}
+FirewallRule::FirewallRule(std::string service, Netsh netsh, std::string protocol)
+    : service_(std::move(service)), netsh_(std::move(netsh)), protocol_(std::move(protocol)) {}
+
+FirewallRule FirewallRule::for_udp(std::string service, Netsh netsh) {
+  return FirewallRule(std::move(service), std::move(netsh), "udp");
+}
 
 void FirewallRule::add(const std::filesystem::path& program) const {
   remove();  // Adding twice would make two rules.
-  check("add", run("add", {"dir=in", "action=allow", "protocol=tcp",
+  check("add", run("add", {"dir=in", "action=allow", "protocol=" + protocol_,
                            "program=" + core::to_utf8(program), "service=" + service_}));
 }
 
@@ -39,7 +43,7 @@ void FirewallRule::remove() const {
 NetshResult FirewallRule::run(const char* verb, const std::vector<std::string>& details) const {
   // The suffix keeps a service called "all" from meaning every rule.
   std::vector<std::string> arguments = {"advfirewall", "firewall", verb, "rule",
-                                        "name=" + service_ + "-tcp-in"};
+                                        fmt::format("name={}-{}-in", service_, protocol_)};
   arguments.insert(arguments.end(), details.begin(), details.end());
   return netsh_(arguments);
 }

@@ -16,11 +16,12 @@ using Netsh = std::function<NetshResult(const std::vector<std::string>& argument
 
 NetshResult run_netsh(const std::vector<std::string>& arguments);
 
-// One service's inbound rule in Windows Firewall. It names the program, not ports, so it stays
-// right when the config changes.
+// One service's inbound rule in Windows Firewall, for TCP or UDP. It names the program, not ports,
+// so it stays right when the config changes.
 class FirewallRule {
  public:
-  explicit FirewallRule(std::string service, Netsh netsh = run_netsh);
+  explicit FirewallRule(std::string service, Netsh netsh = run_netsh, std::string protocol = "tcp");
+  static FirewallRule for_udp(std::string service, Netsh netsh = run_netsh);
 
   // These throw, and both can be repeated.
   void add(const std::filesystem::path& program) const;
@@ -32,6 +33,7 @@ class FirewallRule {
 
   const std::string service_;
   const Netsh netsh_;
+  const std::string protocol_;
 };
 
 }  // namespace tidepool::service

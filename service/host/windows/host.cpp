@@ -66,10 +66,10 @@ void explain_bare_launch(const std::string& help) {
   std::cin.get();
 }
 
-void run_in_console(const Program& program, const std::optional<std::filesystem::path>& config) {
+void run_in_console(const Program& program, const ServeOptions& options) {
   SetConsoleCtrlHandler(&on_console_event, TRUE);
   ConsoleEvents events(program);
-  serve(program, {.name = program.name, .config = config, .console = true}, controls, events);
+  serve(program, options, controls, events);
 }
 
 std::filesystem::path installed_config(const std::string& name) {

@@ -32,8 +32,9 @@ void PublishedState::create(const std::string& service_sid) const {
 void PublishedState::publish_serving(const std::vector<net::Listening>& listeners,
                                      const std::filesystem::path& log_file) const {
   std::string lines;
-  for (const auto& [protocol, endpoint] : listeners) {
-    lines += fmt::format("{} {} {}\n", name_of(protocol), endpoint.address.text(), endpoint.port);
+  for (const auto& [protocol, address, ports, tls] : listeners) {
+    lines += fmt::format("{} {} {}{}\n", name_of(protocol), address.text(), ports.text(),
+                         tls ? " tls" : "");
   }
   post([&] {
     key_.set_text(L"Listening", lines);
@@ -54,13 +55,14 @@ void PublishedState::publish_reload(const std::string& error) const {
 std::vector<net::Listening> PublishedState::listeners() const {
   std::vector<net::Listening> listeners;
   std::istringstream lines(key_.text(L"Listening"));
-  std::string name, host;
-  for (std::uint16_t port = 0; lines >> name >> host >> port;) {
+  for (std::string line; std::getline(lines, line);) {
+    std::string name, host, ports, tls;
+    std::istringstream(line) >> name >> host >> ports >> tls;
     const auto known = std::ranges::find(net::kProtocolNames, name);
     const auto address = net::IpAddress::parse(host);
     if (known == net::kProtocolNames.end() || !address) continue;
-    listeners.push_back(
-        {static_cast<net::Protocol>(known - net::kProtocolNames.begin()), {*address, port}});
+    listeners.push_back({static_cast<net::Protocol>(known - net::kProtocolNames.begin()), *address,
+                         net::PortSet::parse(ports), !tls.empty()});
   }
   return listeners;
 }

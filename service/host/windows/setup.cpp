@@ -104,6 +104,18 @@ void set_up(const InstalledService& service, const Program& program) {
   register_event_source(name);
 }
 
+bool has_udp_listener(const InstalledService& service, const Program& program) {
+  try {
+    const config::Settings settings = config::load(service.config(), program.verb_names());
+    return std::ranges::count(settings.listeners, net::Protocol::udp_echo,
+                              &net::ListenerOptions::protocol) > 0;
+  } catch (const config::Error& error) {
+    std::cerr << "warning: UDP stays closed, since the config cannot be read: " << error.what()
+              << '\n';
+    return false;
+  }
+}
+
 void wait_for_deletion(const std::string& name) {
   for (const auto deadline = core::Clock::now() + 10s; InstalledService::exists(name); Sleep(50)) {
     if (core::Clock::now() < deadline) continue;
@@ -168,16 +180,21 @@ void set_up(const std::string& name, const Program& program) {
 
 void clean_up(const std::string& name) {
   FirewallRule(name).remove();
+  FirewallRule::for_udp(name).remove();
   remove_event_source(name);
 }
 
-void set_firewall(const std::string& name, bool on) {
+void set_firewall(const std::string& name, bool on, const Program& program) {
   const InstalledService service(name, SERVICE_CHANGE_CONFIG);  // For its advice on elevation.
   const FirewallRule rule(service.launch().name);
+  const FirewallRule udp_rule = FirewallRule::for_udp(service.launch().name);
+  udp_rule.remove();
   if (on) {
+    const bool udp = has_udp_listener(service, program);
     rule.add(service.launch().program);
-    std::cout << name << ": firewall rule added; other machines can reach listeners whose "
-              << "address is not localhost\n";
+    if (udp) udp_rule.add(service.launch().program);
+    std::cout << name << ": firewall rule added" << (udp ? ", for TCP and UDP" : "")
+              << "; other machines can reach listeners whose address is not localhost\n";
   } else {
     rule.remove();
     std::cout << name << ": firewall rule removed\n";

@@ -14,6 +14,6 @@ void uninstall(const std::string& name);
 void set_up(const std::string& name, const Program& program);
 void clean_up(const std::string& name);
 
-void set_firewall(const std::string& name, bool on);
+void set_firewall(const std::string& name, bool on, const Program& program);
 
 }  // namespace tidepool::service

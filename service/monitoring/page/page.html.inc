@@ -14,6 +14,7 @@ R"html(<!DOCTYPE html>
 <p id="notice" class="banner" role="alert"></p>
 <p id="reload-error" class="banner" role="alert"></p>
 <p id="store-error" class="banner" role="alert"></p>
+<p id="certificates" class="banner" role="alert"></p>
 <noscript><p class="banner">The charts need JavaScript. The figures are also at /stats.</p></noscript>
 <main id="pools"></main>
 

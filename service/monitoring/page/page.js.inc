@@ -146,20 +146,32 @@ function showState(state, notice) {
   setText("notice", notice);
 }
 
+function lifeOf({days_left}) {
+  return days_left < 0 ? "has expired" : `has ${counted(days_left, "day")} left`;
+}
+
+function warningOf(certificate) {
+  if (certificate.error) return `The saved certificate is not in force: ${certificate.error}.`;
+  return certificate.days_left < 14 && `${certificate.file} ${lifeOf(certificate)}.`;
+}
+
 let lastHeard;
 
 function show(server) {
   lastHeard = new Date();
+  const certificates = server.certificates ?? [];
   setText("name", server.name);
   setText("summary", [
     counted(server.connections, "connection"),
     `up ${duration(server.uptime_s)}`,
     `version ${server.version}`,
+    ...certificates.map(one => `${one.subject} ${lifeOf(one)}`),
   ].join(" \u00b7 "));
   showState(server.state, NOTICES[server.state]);
   setText("reload-error",
           server.reload_error ? `The saved config is not in force: ${server.reload_error}` : "");
   setText("store-error", server.runs?.error ? `The server ${server.runs.error}` : "");
+  setText("certificates", certificates.map(warningOf).filter(Boolean).join(" "));
   byId("pools").replaceChildren(
     ...Object.entries(server.pools).map(([name, pool]) => poolView(name, pool, server.uptime_s)));
 }

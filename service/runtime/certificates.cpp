@@ -1,0 +1,177 @@
+#include "service/runtime/certificates.h"
+
+#include <algorithm>
+#include <optional>
+
+#include "config/config.h"
+#include "core/log.h"
+#include "net/transport/tls_error.h"
+
+namespace tidepool::service {
+namespace {
+
+using namespace std::chrono_literals;
+using std::chrono::days;
+using std::chrono::sys_seconds;
+
+// A file that was refused may become readable, or valid, without being saved again.
+constexpr core::Duration kRetryPeriod = 5s;
+constexpr days kNotice{14};
+
+sys_seconds wall_time() {
+  return std::chrono::ceil<std::chrono::seconds>(std::chrono::system_clock::now());
+}
+
+std::string text_of(sys_seconds time) {
+  const auto day = std::chrono::floor<days>(time);
+  const std::chrono::year_month_day date(day);
+  const std::chrono::hh_mm_ss clock(time - day);
+  return fmt::format("{:04}-{:02}-{:02}T{:02}:{:02}:{:02}Z", static_cast<int>(date.year()),
+                     static_cast<unsigned>(date.month()), static_cast<unsigned>(date.day()),
+                     clock.hours().count(), clock.minutes().count(), clock.seconds().count());
+}
+
+// Why clients would refuse it at this time, if they would.
+std::optional<net::TlsError> lapse_of(const net::Certificate& certificate,
+                                      const net::TlsOptions& files) {
+  if (wall_time() > certificate.valid_until) {
+    return net::TlsError(files.certificate,
+                         "the certificate expired at " + text_of(certificate.valid_until));
+  }
+  if (wall_time() >= certificate.valid_from) return std::nullopt;
+  return net::TlsError(files.certificate,
+                       "the certificate is not valid until " + text_of(certificate.valid_from));
+}
+
+void log_loaded(const net::Certificate& certificate, const net::TlsOptions& files) {
+  log::info("serving the certificate in {}: {}, valid until {}", core::to_utf8(files.certificate),
+            certificate.subject, text_of(certificate.valid_until));
+}
+
+// False if there is nothing to warn of.
+bool warn_of_dates(const net::Certificate& certificate, const net::TlsOptions& files) {
+  if (const auto lapse = lapse_of(certificate, files)) {
+    log::warn("{}", lapse->what());
+    return true;
+  }
+  if (certificate.valid_until - wall_time() > kNotice) return false;
+  log::warn("{}: the certificate expires at {}; renew it", core::to_utf8(files.certificate),
+            text_of(certificate.valid_until));
+  return true;
+}
+
+}  // namespace
+
+void Certificates::add(const Listeners& listeners) {
+  for (std::size_t i = 0; i < listeners.size(); ++i) {
+    const std::optional<net::TlsOptions>& files = listeners[i].tls;
+    if (!files || find(*files)) continue;
+    Watched watched{{*files}};
+    watched.watches.emplace_back(files->certificate, core::Clock::now());
+    if (files->key) watched.watches.emplace_back(*files->key, core::Clock::now());
+    try {
+      watched.served.certificate =
+          std::make_shared<const net::Certificate>(net::Certificate::load(*files));
+    } catch (const net::TlsError& error) {
+      throw config::Error(fmt::format("listeners[{}].tls: {}", i, error.what()));
+    }
+    log_loaded(*watched.served.certificate, *files);
+    watched_.push_back(std::move(watched));
+    publish();
+  }
+}
+
+void Certificates::keep_only(const Listeners& listeners) {
+  std::erase_if(watched_, [&](const Watched& watched) {
+    return std::ranges::none_of(
+        listeners, [&](const auto& listener) { return listener.tls == watched.served.files; });
+  });
+  publish();
+}
+
+void Certificates::renew_if_saved(core::Instant now) {
+  for (Watched& watched : watched_) {
+    bool is_due = now >= watched.next_try;
+    for (ConfigWatch& watch : watched.watches) is_due |= watch.poll(now) != ConfigWatch::News::none;
+    if (is_due) renew(watched, now);
+    if (now >= watched.next_warning &&
+        warn_of_dates(*watched.served.certificate, watched.served.files)) {
+      watched.next_warning = now + days(1);
+    }
+  }
+}
+
+std::string Certificates::renew_all(core::Instant now) {
+  std::string error;
+  for (Watched& watched : watched_) {
+    renew(watched, now);
+    if (error.empty()) error = watched.served.error;
+  }
+  return error;
+}
+
+void Certificates::renew(Watched& watched, core::Instant now) {
+  auto& [files, certificate, error] = watched.served;
+  try {
+    net::Certificate saved = net::Certificate::load(files);
+    if (saved.fingerprint != certificate->fingerprint) {
+      const auto lapse = lapse_of(saved, files);
+      if (lapse && !lapse_of(*certificate, files)) throw net::TlsError(*lapse);
+      log_loaded(saved, files);
+      certificate = std::make_shared<const net::Certificate>(std::move(saved));
+      watched.next_warning = now;
+    }
+    error.clear();
+    watched.next_try = core::Instant::max();
+  } catch (const net::TlsError& refusal) {
+    if (std::exchange(error, refusal.what()) != refusal.what()) {
+      log::warn("the old certificate stays in force: {}", error);
+    }
+    watched.next_try = now + kRetryPeriod;
+  }
+  publish();
+}
+
+void Certificates::publish() {
+  std::vector<Served> all;
+  all.reserve(watched_.size());
+  for (const Watched& watched : watched_) all.push_back(watched.served);
+  const os::Lock lock(mutex_);
+  published_.swap(all);
+}
+
+std::shared_ptr<const net::Certificate> Certificates::find(const net::TlsOptions& files) const {
+  const os::Lock lock(mutex_);
+  const auto found = std::ranges::find(published_, files, &Served::files);
+  return found == published_.end() ? nullptr : found->certificate;
+}
+
+std::vector<CertificateStatus> Certificates::status() const {
+  std::vector<CertificateStatus> all;
+  const os::Lock lock(mutex_);
+  for (const auto& [files, certificate, error] : published_) {
+    std::string file = core::to_utf8(files.certificate);
+    // Two listeners may name one file in different words, and a metric's labels must be unique.
+    if (std::ranges::count(all, file, &CertificateStatus::file) > 0) continue;
+    all.push_back({std::move(file), certificate->subject, text_of(certificate->valid_until),
+                   certificate->valid_until - wall_time(), error});
+  }
+  return all;
+}
+
+std::vector<std::string> certificate_problems(const Certificates::Listeners& listeners) {
+  std::vector<std::string> problems;
+  for (std::size_t i = 0; i < listeners.size(); ++i) {
+    const std::optional<net::TlsOptions>& files = listeners[i].tls;
+    if (!files) continue;
+    try {
+      if (auto lapse = lapse_of(net::Certificate::load(*files), *files))
+        throw net::TlsError(*lapse);
+    } catch (const net::TlsError& error) {
+      problems.push_back(fmt::format("listeners[{}].tls: {}", i, error.what()));
+    }
+  }
+  return problems;
+}
+
+}  // namespace tidepool::service
