@@ -1,0 +1,100 @@
+#include "service/client/probe/echo_link.h"
+
+#include <asio/write.hpp>
+#include <utility>
+
+namespace tidepool::service::probe {
+
+EchoLink::EchoLink(Path& path, std::uint16_t port)
+    : options_(path.options),
+      server_(path.address, port),
+      messages_(path.random()),
+      socket_(path.io),
+      alarm_(path.io) {}
+
+void EchoLink::exchange(Done done) {
+  done_ = std::move(done);
+  if (socket_.is_open()) return send();
+  connect();
+}
+
+void EchoLink::rest(core::Instant until, Done done) {
+  done_ = std::move(done);
+  alarm_.set(until, [this] { finish({}); });
+  read();
+}
+
+void EchoLink::connect() {
+  alarm_.set(core::Clock::now() + options_.timeout,
+             [this] { finish(verdict_on_error(asio::error::timed_out)); });
+  socket_.async_connect(server_, lifeline_.guard([this](std::error_code error) {
+    // On this machine, a closed port can be given to the socket itself, which then echoes.
+    if (!error && socket_.local_endpoint(error) == server_) error = asio::error::connection_refused;
+    if (error) return finish(verdict_on_error(error));
+    socket_.set_option(asio::ip::tcp::no_delay(true), error);
+    send();
+  }));
+}
+
+void EchoLink::send() {
+  sent_ = messages_.make(echoes_);
+  sent_at_ = core::Clock::now();
+  alarm_.set(sent_at_ + options_.timeout, [this] {
+    if (echoes_ > 0 || !reply_.empty()) return finish(went_silent());
+    finish({Result::timeout,
+            "it connects, but nothing comes back: another kind of service, or a "
+            "proxy or firewall that holds the data"});
+  });
+  // It fits in any socket's buffer, since all before it has come back.
+  std::error_code reported_by_the_read;
+  asio::write(socket_, asio::buffer(sent_), reported_by_the_read);
+  read();
+}
+
+void EchoLink::read() {
+  if (std::exchange(is_reading_, true)) return;
+  socket_.async_read_some(
+      asio::buffer(*inbox_),
+      lifeline_.guard([this, inbox = inbox_](std::error_code error, std::size_t size) {
+        is_reading_ = false;
+        received(error, {inbox->data(), size});
+      }));
+}
+
+void EchoLink::received(const std::error_code& error, std::string_view bytes) {
+  if (error) return finish(verdict_on_end(error), error);
+  reply_ += bytes;
+  if (!sent_.starts_with(reply_)) return finish(judge_difference(sent_, reply_, echoes_ > 0));
+  if (reply_.size() < sent_.size()) return read();
+  ++echoes_;
+  finish({});
+}
+
+void EchoLink::finish(Verdict verdict, std::error_code error) {
+  const Outcome outcome{std::move(verdict), !sent_.empty(), core::Clock::now() - sent_at_, error};
+  alarm_.cancel();
+  sent_.clear();
+  reply_.clear();
+  if (!outcome.verdict.is_ok()) {
+    lifeline_.cut();
+    is_reading_ = false;
+    socket_.close(error);
+  }
+  if (done_) std::exchange(done_, nullptr)(outcome);
+}
+
+Verdict EchoLink::verdict_on_end(const std::error_code& error) const {
+  const std::string how = error == asio::error::eof ? "closed" : "reset";
+  if (echoes_ > 0) {
+    return {Result::refused, "it echoed, and then the connection was " + how +
+                                 ": the server stopped, or a device on the path ended it"};
+  }
+  return {Result::not_echo, "it connects, and is " + how +
+                                " without an echo: an allow list, TLS, or a proxy with no server"};
+}
+
+Verdict EchoLink::went_silent() {
+  return {Result::timeout, "the echo stopped coming: the path or the server has stalled"};
+}
+
+}  // namespace tidepool::service::probe

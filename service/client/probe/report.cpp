@@ -1,0 +1,158 @@
+#include "service/client/probe/report.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+#include "core/format.h"
+
+namespace tidepool::service::probe {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+constexpr std::array<std::string_view, 5> kResults = {"ok", "refused", "timeout", "corrupt",
+                                                      "not_echo"};
+constexpr std::array<const char*, 3> kLossNames = {"silent", "reset", "closed"};
+constexpr std::array<const char*, 3> kLossPhrases = {
+    "the loss was silent, so a client would hang", "the connection was reset",
+    "the connection was closed, by the server or a proxy"};
+
+double rounded(double value) { return std::round(value * 1e3) / 1e3; }
+
+std::string quality(const Report& report, bool udp) {
+  std::string text = fmt::format("{} sent, {} received", report.sent, report.received);
+  if (udp) {
+    const double lost = static_cast<double>(report.sent - report.received);
+    text += fmt::format(", {:.3g}% lost, {} duplicated, {} reordered",
+                        100 * lost / static_cast<double>(report.sent), report.duplicates,
+                        report.reordered);
+  }
+  const auto [least, median, p99, most] = *report.round_trips;
+  return text + fmt::format("; round trip min {:.2f}, p50 {:.2f}, p99 {:.2f}, max {:.2f} ms", least,
+                            median, p99, most);
+}
+
+std::string outage_summary(const std::vector<Outage>& outages) {
+  if (outages.empty()) return "no outage";
+  double total = 0;
+  for (const Outage& outage : outages) total += outage.seconds;
+  const Outage& longest = *std::ranges::max_element(outages, {}, &Outage::seconds);
+  return fmt::format("{} outage{}, {:.1f} s in all; the longest was {:.1f} s from {}",
+                     outages.size(), outages.size() == 1 ? "" : "s", total, longest.seconds,
+                     longest.began);
+}
+
+std::string idle_summary(double survived, const std::optional<IdleLoss>& loss) {
+  const std::string text = fmt::format("survived {:g} s of silence", rounded(survived));
+  if (!loss) return text + ", the longest tried";
+  return fmt::format("{}, but not {:g} s: {}", text, rounded(loss->after_s),
+                     kLossPhrases[static_cast<std::size_t>(loss->kind)]);
+}
+
+// What follows the result, a line each.
+std::vector<std::string> findings(const Report& report, const Options& options) {
+  std::vector<std::string> lines;
+  if (!report.verdict.is_ok()) lines.push_back(report.verdict.meaning);
+  if (options.count && report.round_trips) lines.push_back(quality(report, options.udp));
+  if (options.is_endless()) lines.push_back(outage_summary(report.outages));
+  if (report.mbit_per_s) lines.push_back(fmt::format("{:.1f} Mbit/s each way", *report.mbit_per_s));
+  if (report.idle_survived_s && report.verdict.is_ok()) {
+    lines.push_back(idle_summary(*report.idle_survived_s, report.idle_loss));
+  }
+  return lines;
+}
+
+// Neighbours with the same to say.
+struct Run {
+  net::PortSet ports;
+  Result result;
+  std::vector<std::string> findings;
+  std::vector<double> round_trips_ms;
+};
+
+std::vector<Run> runs_of(const std::vector<Report>& reports, const Options& options) {
+  std::vector<Run> runs;
+  for (const Report& report : reports) {
+    Run own{{}, report.verdict.result, findings(report, options)};
+    if (runs.empty() || runs.back().result != own.result || runs.back().findings != own.findings) {
+      runs.push_back(std::move(own));
+    }
+    runs.back().ports.add(report.port);
+    if (report.round_trips) runs.back().round_trips_ms.push_back(report.round_trips->p50_ms);
+  }
+  for (Run& run : runs) {
+    if (!run.findings.empty()) continue;
+    std::ranges::sort(run.round_trips_ms);
+    run.findings = {
+        fmt::format("round trip {:.2f} ms", run.round_trips_ms[run.round_trips_ms.size() / 2])};
+  }
+  return runs;
+}
+
+Json json_of(const Report& report, const Options& options) {
+  Json json = {{"port", report.port},
+               {"result", std::string(name_of(report.verdict.result))},
+               {"sent", report.sent},
+               {"received", report.received},
+               {"rtt_ms", nullptr}};
+  if (const auto& times = report.round_trips) {
+    json["rtt_ms"] = {{"min", rounded(times->min_ms)},
+                      {"p50", rounded(times->p50_ms)},
+                      {"p99", rounded(times->p99_ms)},
+                      {"max", rounded(times->max_ms)}};
+  }
+  if (!report.verdict.is_ok()) json["meaning"] = report.verdict.meaning;
+  if (options.udp) {
+    json["duplicates"] = report.duplicates;
+    json["reordered"] = report.reordered;
+  }
+  if (options.is_endless()) json["outages"] = Json::array();
+  for (const Outage& outage : report.outages) {
+    json["outages"].push_back({{"began", outage.began}, {"seconds", rounded(outage.seconds)}});
+  }
+  const auto or_null = [](std::optional<double> value) {
+    return value ? Json(rounded(*value)) : Json();
+  };
+  if (options.throughput_for) json["mbit_per_s"] = or_null(report.mbit_per_s);
+  if (options.longest_idle) {
+    const auto& loss = report.idle_loss;
+    json["idle_survived_s"] = or_null(report.idle_survived_s);
+    json["idle_lost_s"] = loss ? Json(rounded(loss->after_s)) : Json();
+    json["idle_loss"] = loss ? Json(kLossNames[static_cast<std::size_t>(loss->kind)]) : Json();
+  }
+  return json;
+}
+
+}  // namespace
+
+std::string_view name_of(Result result) { return kResults[static_cast<std::size_t>(result)]; }
+
+std::string as_text(const std::vector<Report>& reports, const Options& options) {
+  constexpr std::size_t kMostAlignedWidth = 23;
+  const std::vector<Run> runs = runs_of(reports, options);
+  std::size_t width = 0;
+  for (const Run& run : runs) width = std::max(width, run.ports.text().size());
+  width = std::min(width, kMostAlignedWidth);
+
+  std::string text;
+  for (const Run& run : runs) {
+    std::string ports = run.ports.text();
+    std::string_view result = run.result == Result::not_echo ? "not an echo" : name_of(run.result);
+    for (const std::string& finding : run.findings) {
+      text += fmt::format("{:{}}  {:11}  {}\n", std::exchange(ports, {}), width,
+                          std::exchange(result, ""), finding);
+    }
+  }
+  return text;
+}
+
+// The system's error texts need not be UTF-8.
+std::string as_json(const std::vector<Report>& reports, const Options& options) {
+  Json list = Json::array();
+  for (const Report& report : reports) list.push_back(json_of(report, options));
+  return list.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n';
+}
+
+}  // namespace tidepool::service::probe

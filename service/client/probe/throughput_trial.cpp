@@ -1,0 +1,109 @@
+#include <algorithm>
+#include <iostream>
+
+#include "core/format.h"
+#include "service/client/probe/echo_link.h"
+#include "service/client/probe/trial.h"
+
+namespace tidepool::service::probe {
+namespace {
+
+using namespace std::chrono_literals;
+
+// A prime, so that a block that is lost or repeated does not match by its size.
+constexpr std::size_t kPatternBytes = 262'139;
+constexpr core::Duration kProgressPeriod = 1s;
+
+double megabits_per_second(std::uint64_t bytes, core::Duration time) {
+  return static_cast<double>(bytes) * 8e-6 / core::to_seconds(time);
+}
+
+// Sends a random pattern over and over for a time, and checks it as it comes back.
+class ThroughputTrial final : public Trial {
+ public:
+  ThroughputTrial(Path& path, std::uint16_t port)
+      : Trial(path, port), link_(path, port), progress_(path.io), stall_(path.io) {}
+
+ private:
+  void begin() override {
+    link_.exchange([this](const EchoLink::Outcome& first) {
+      report_.sent = first.was_sent;
+      if (!first.verdict.is_ok()) return finish(first.verdict);
+      note_echo(first.round_trip);
+      std::ranges::generate(*pattern_, [this] { return static_cast<char>(path_.random()); });
+      began_ = last_heard_ = core::Clock::now();
+      write();
+      read();
+      show_progress(began_, 0);
+      watch_for_stall();
+    });
+  }
+
+  void write() {
+    is_writing_ = core::Clock::now() < began_ + *options_.throughput_for;
+    if (!is_writing_) return finish_if_all_is_back();
+    link_.socket().async_write_some(
+        asio::buffer(*pattern_) + written_ % kPatternBytes,
+        lifeline_.guard([this, kept = pattern_](std::error_code error, std::size_t size) {
+          if (error) return finish(link_.verdict_on_end(error));
+          written_ += size;
+          write();
+        }));
+  }
+
+  // No read goes past the pattern's end.
+  void read() {
+    link_.socket().async_read_some(
+        asio::buffer(*inbox_, kPatternBytes - checked_ % kPatternBytes),
+        lifeline_.guard([this, inbox = inbox_](std::error_code error, std::size_t size) {
+          if (error) return finish(link_.verdict_on_end(error));
+          const char* expected = pattern_->data() + checked_ % kPatternBytes;
+          if (!std::equal(expected, expected + size, inbox->data())) return finish(damaged());
+          checked_ += size;
+          last_heard_ = core::Clock::now();
+          finish_if_all_is_back();
+          read();
+        }));
+  }
+
+  void finish_if_all_is_back() {
+    if (is_writing_ || checked_ < written_) return;
+    report_.mbit_per_s = checked_ > 0 ? megabits_per_second(checked_, last_heard_ - began_) : 0;
+    finish({});
+  }
+
+  void show_progress(core::Instant since, std::uint64_t checked_then) {
+    if (options_.json) return;
+    progress_.set(since + kProgressPeriod, [this, since, checked_then] {
+      const core::Instant now = core::Clock::now();
+      std::cerr << fmt::format("{}  {:3.0f} s  {:.1f} Mbit/s\n", report_.port,
+                               core::to_seconds(now - began_),
+                               megabits_per_second(checked_ - checked_then, now - since));
+      show_progress(now, checked_);
+    });
+  }
+
+  void watch_for_stall() {
+    stall_.set(last_heard_ + options_.timeout, [this, heard = last_heard_] {
+      if (last_heard_ != heard) return watch_for_stall();
+      if (checked_ > 0) return finish(EchoLink::went_silent());
+      finish({Result::timeout, "a small message echoes, but large packets do not: check the MTU"});
+    });
+  }
+
+  EchoLink link_;
+  Alarm progress_, stall_;
+  Lifeline lifeline_;
+  const Inbox pattern_ = make_inbox(kPatternBytes), inbox_ = make_inbox(kPatternBytes);
+  core::Instant began_, last_heard_;
+  std::uint64_t written_ = 0, checked_ = 0;
+  bool is_writing_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Trial> make_throughput_trial(Path& path, std::uint16_t port) {
+  return std::make_unique<ThroughputTrial>(path, port);
+}
+
+}  // namespace tidepool::service::probe
