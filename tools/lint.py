@@ -12,7 +12,8 @@ import tidy
 # What each folder may include besides the C++ standard library, as patterns.
 CORE = r"core/.*|fmt/.*|tidepool/(pool|pool_options|worker_local)\.h"
 NET_OPTIONS = (
-    r"net/(options|port_set|cidr|key)\.h|tidepool/(app_settings|pool_options)\.h|core/(format|log|text)\.h"
+    r"net/(options|port_set|cidr|key)\.h|tidepool/(app_settings|pool_options)\.h"
+    r"|core/(format|log|text)\.h"
 )
 SYSTEM = r"((sys|linux|netinet)/)?\w+\.h"
 MAY_INCLUDE = {

@@ -59,7 +59,7 @@ def many_ports(executable: Path, subject: Subject, ports: range) -> bool:
     share = (cpu_seconds(subject) - cpu) / SECONDS
     print(f"{PORTS} ports of both TCP and UDP: {megabytes:.1f} MB, and idle {share:.2%} of a core")
     met = True
-    for name, options in ("TCP", []), ("UDP", ["--udp"]):
+    for name, options in {"TCP": [], "UDP": ["--udp"]}.items():
         reports, took = probe(executable, text, *options)
         require_all(reports, "ok")
         met &= verdict(

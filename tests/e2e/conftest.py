@@ -7,6 +7,9 @@ from arrangement import arrange
 
 pytest.register_assert_rewrite("serving")
 
+from certificates import authority  # noqa: E402, F401
+from platforms import command, program  # noqa: E402, F401
+from relays import relays  # noqa: E402, F401
 from serving import Server  # noqa: E402
 
 

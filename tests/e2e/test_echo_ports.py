@@ -9,7 +9,7 @@ import time
 from contextlib import ExitStack, suppress
 
 import pytest
-from platforms import command, linux_only, platform, program, serve_on_platform  # noqa: F401
+from platforms import linux_only, platform, serve_on_platform  # noqa: F401
 from serving import PATIENCE, Client, free_port, listener, tidepool, wait_until
 
 pytest_plugins = ["wine"]

@@ -8,8 +8,8 @@ import threading
 import time
 
 import pytest
-from platforms import command, linux_only, platform, program, serve_on_platform  # noqa: F401
-from relays import relays, reset  # noqa: F401
+from platforms import linux_only, platform, serve_on_platform  # noqa: F401
+from relays import reset
 from serving import PATIENCE, free_port, listener, tidepool, wait_until
 
 pytest_plugins = ["wine"]

@@ -12,8 +12,8 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 
 import pytest
-from certificates import Authority, TlsClient, authority  # noqa: F401
-from platforms import command, linux_only, platform, program, serve_on_platform  # noqa: F401
+from certificates import Authority, TlsClient
+from platforms import linux_only, platform, serve_on_platform  # noqa: F401
 from serving import PATIENCE, Client, listener, tidepool, wait_until
 
 pytest_plugins = ["wine"]

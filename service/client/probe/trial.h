@@ -20,7 +20,7 @@ struct Path {
   asio::io_context& io;
   const Options& options;
   asio::ip::address address;
-  core::Instant next_datagram;
+  core::Instant next_datagram = core::Clock::now();
   std::mt19937_64 random{std::random_device()()};
 };
 
