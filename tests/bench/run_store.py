@@ -73,7 +73,7 @@ def load_with_echo(executable: Path, verb: str, folder: Path) -> tuple[float, fl
     with tempfile.TemporaryDirectory(dir=folder) as own:
         with serving(executable, Path(own), jobs(executable, copy="cat")) as server:
             load = bench(executable, server, f"--connections={CONNECTIONS}", f"{verb} copy {INPUT}")
-            echo = bench(executable, server, "--connections=4", "--rate=1000", "ECHO hello")
+            echo = bench(executable, server, "--connections=4", "ECHO hello")
             return report_of(load)["ok_per_s"], report_of(echo)["p99_ms"]
 
 
@@ -136,7 +136,7 @@ def measure(executable: Path, folder: Path, ids: list[bytes]) -> dict[str, float
         figures["STATUS ms"] = median_ms(caller, lambda: b"STATUS " + random.choice(ids), 1000)
         for choice in ("", "held", "?state=failed", "held?state=failed", "?state=running"):
             request = f"RUNS {choice}".strip()
-            figures[f"{request} ms"] = median_ms(caller, request.encode, 30)
+            figures[f"{request} ms"] = median_ms(caller, request.encode, 200)
         figures["START ms"] = median_ms(caller, f"START held {INPUT}".encode, 100)
         return figures | {"memory MiB": server.peak_resident_bytes() / 2**20}
 

@@ -255,7 +255,8 @@ def test_a_service_that_may_not_write_its_runs_names_the_command_that_mends_it(n
     child = wine.windows_path(wine.command[1].parent / "tests/child/job_child.exe")
     service.write_config({"jobs": {"copy": {"command": [child, "cat"]}}})
     store = service.folder / "runs/runs.db"
-    store.touch(0o444)  # Wine keeps no ACLs, and takes this for the read-only attribute.
+    shutil.copy(ROOT / "tests/fixtures/runs-format-1.db", store)
+    (store.parent / "runs.db-wal").mkdir()  # Wine keeps no ACLs, but denies opening this as a file.
     service.do("start")
     reply = service.ask("START copy")
     assert code(reply) == "unavailable" and reply.endswith('tidepool repair --name "run-test"')
