@@ -39,6 +39,11 @@ class Caller:
         self._replies.close()
         self._connection.close()
 
+    def hang_up(self) -> None:
+        """From any thread. Wine may keep the socket of a process that was killed."""
+        with suppress(OSError):
+            self._connection.shutdown(socket.SHUT_RDWR)
+
     def ask(self, request: bytes) -> bytes:
         """The whole reply, without its last line end."""
         self._connection.sendall(b"DATA %d\n%s\n" % (len(request), request))
@@ -56,7 +61,7 @@ class Caller:
 def config_for(executable: Path) -> dict[str, Any]:
     child = executable.resolve().parent / "tests/child/job_child"
     program = f"Z:{child}.exe" if executable.suffix == ".exe" else str(child)
-    job = {"command": [program, "count-start", "starts", "5"], "max_concurrent": 3}
+    job: dict[str, Any] = {"command": [program, "count-start", "starts", "5"], "max_concurrent": 3}
     jobs = {"once": job, "again": {**job, "retries": 100}}
     return {"jobs": jobs, "pools": {"default": {"min_workers": 6}}}
 
@@ -77,12 +82,12 @@ def load(caller: Caller, dice: random.Random, runs: list[Run], working: Event) -
             if len(outstanding) == BACKLOG:
                 run = outstanding.pop(0)
                 run.result = caller.result(run)
-    caller.close()
 
 
 def live_and_die(executable: Path, folder: Path, dice: random.Random, runs: list[Run]) -> None:
     server = Subject(executable, folder, config_for(executable))
     with ThreadPoolExecutor(CALLERS) as threads:
+        callers: list[Caller] = []
         loads = []
         try:
             if dice.random() < 0.1:  # As it starts, and settles the runs of its last life.
@@ -90,18 +95,19 @@ def live_and_die(executable: Path, folder: Path, dice: random.Random, runs: list
                 return
             wait_until(server.is_listening, "the server listens")
             working = Event()
-            for _ in range(CALLERS):
+            callers += [Caller(server.connect()) for _ in range(CALLERS)]
+            for caller in callers:
                 own_dice = random.Random(dice.random())
-                loads.append(
-                    threads.submit(load, Caller(server.connect()), own_dice, runs, working)
-                )
+                loads.append(threads.submit(load, caller, own_dice, runs, working))
             assert working.wait(PATIENCE_S), server.last_output()
             time.sleep(dice.uniform(0, LONGEST_LIFE_S * (5 if server.under_wine else 1)))
         finally:
             server.process.kill()
             server.process.wait()
-            for one in loads:
+            for caller, one in zip(callers, loads):
+                caller.hang_up()
                 one.result()
+                caller.close()
 
 
 def account(caller: Caller, runs: list[Run], starts_folder: Path) -> Counter[str]:

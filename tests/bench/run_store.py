@@ -1,4 +1,4 @@
-"""What detached runs cost: the rate of START, a large store against a small one, and ECHO beside."""
+"""What detached runs cost: the rate of START, a large store, and the latency of ECHO meanwhile."""
 
 import argparse
 import json
@@ -110,7 +110,7 @@ def fill(executable: Path, folder: Path, count: int) -> list[bytes]:
                 connection.sendall(f"START held {INPUT}\nSTART gone {INPUT}\n".encode() * 100)
                 ids += [replies.readline().removeprefix(b"OK ").strip() for _ in range(200)]
     with serving(executable, folder, jobs(executable, held="hang")) as server:
-        wait_until(lambda: 0 < server.stats()["runs"]["queued"] <= count // 2, "half have ended")
+        wait_until(lambda: 0 < int(server.stats()["runs"]["queued"]) <= count // 2, "half end")
         assert server.stats()["runs"]["stored"] == count
     return ids
 
@@ -132,13 +132,14 @@ def measure(executable: Path, folder: Path, ids: list[bytes]) -> dict[str, float
         caller = stack.enter_context(closing(Caller(server.connect())))
         median_ms(caller, lambda: b"STATUS " + ids[0], 1)
         figures = {"start-up ms": (time.perf_counter() - began) * 1e3}
-        wait_until(lambda: server.stats()["jobs"]["held"]["running"] == 16, "the runs have resumed")
+        wait_until(lambda: int(server.stats()["jobs"]["held"]["running"]) == 16, "runs resume")
         figures["STATUS ms"] = median_ms(caller, lambda: b"STATUS " + random.choice(ids), 1000)
         for choice in ("", "held", "?state=failed", "held?state=failed", "?state=running"):
             request = f"RUNS {choice}".strip()
             figures[f"{request} ms"] = median_ms(caller, request.encode, 200)
         figures["START ms"] = median_ms(caller, f"START held {INPUT}".encode, 100)
-        return figures | {"memory MiB": server.peak_resident_bytes() / 2**20}
+        figures["memory MiB"] = server.peak_resident_bytes() / 2**20
+    return figures
 
 
 def judge_size(executable: Path, folder: Path) -> list[bool]:

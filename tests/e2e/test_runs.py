@@ -241,7 +241,7 @@ def test_a_reload_reaches_the_runs_that_are_queued(serve):
     ] * 6
 
 
-def test_a_warm_script_is_followed_and_told_each_runs_id(serve, platform, tmp_path):
+def test_a_warm_script_is_followed_and_told_each_runs_id(serve, platform, tmp_path):  # noqa: F811
     script = """
         import os, time
         print(f"{os.getenv('TIDEPOOL_RUN')} {os.getenv('TIDEPOOL_ATTEMPT')}", end="", flush=True)
