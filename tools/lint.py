@@ -24,6 +24,10 @@ MAY_INCLUDE = {
     "service": r"(core|net|config|service|tidepool|asio|openssl|fmt|spdlog|nlohmann|CLI)/.*"
     r"|sqlite3\.h",
 }
+TOOLS = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "tidepool"
+POWERSHELL_CHECK = [str(TOOLS / "powershell/bin/pwsh"), "-NoProfile", "tools/check-powershell.ps1"]
+# NODE_PATH is for a Node.js that is not Debian's.
+ESLINT = ["env", "NODE_PATH=/usr/share/nodejs", "eslint", "--format=unix"]
 STANDARD_HEADER = r"[a-z_]+"
 
 # The rooms of each folder, lowest first. A room includes only itself and those in earlier entries,
@@ -133,6 +137,11 @@ def main() -> int:
     checks = [
         (["clang-format", "--dry-run", "--Werror"], cpp),
         (["shellcheck"], [file for file in files if is_shell_script(file)]),
+        (
+            ESLINT,
+            [file for file in files if file.suffix == ".js" and "installer" in file.parts],
+        ),
+        (POWERSHELL_CHECK, [file for file in files if file.suffix == ".ps1"]),
         (["black", "--check", "--quiet", "--diff"], python),
         (["flake8"], python),
         (["mypy"], [file for file in python if not {"e2e", "lint"} & set(file.parts)]),

@@ -279,7 +279,7 @@ void Process::close_channel() { native_->in.writer.reset(); }
 // The owner's thread sees to those that have left the group.
 void Process::kill() const { ::kill(-native_->pid, SIGKILL); }
 
-double Process::cpu_seconds() const { return tree_cpu_seconds(native_->pid); }
+double Process::cpu_seconds() const { return native_->tree->cpu_seconds(); }
 
 std::size_t Process::members() { return native_->tree->members().size(); }
 

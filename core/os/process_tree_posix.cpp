@@ -5,15 +5,18 @@
 
 #include <algorithm>
 #include <array>
+#include <cerrno>
 #include <csignal>
 #include <cstdlib>
+#include <cstring>
 #include <ctime>
 #include <filesystem>
 #include <fstream>
-#include <sstream>
 #include <string>
+#include <utility>
 #include <vector>
 
+#include "core/format.h"
 #include "core/text.h"
 
 namespace tidepool::os {
@@ -27,26 +30,20 @@ double own_seconds(pid_t pid) {
   return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_nsec) / 1e9;
 }
 
-double collected_seconds(const std::filesystem::path& process) {
-  std::string stat;
-  std::getline(std::ifstream(process / "stat"), stat, '\0');
+double collected_seconds(pid_t pid) {
+  const Descriptor file(open(fmt::format("/proc/{}/stat", pid).c_str(), O_RDONLY | O_CLOEXEC));
+  std::array<char, 512> stat{};
+  if (read(file.get(), stat.data(), stat.size() - 1) <= 0) return 0;
   // Field 2 is a name in brackets, which may hold anything. Fields 16 and 17 are the ones wanted.
-  std::istringstream fields(stat.substr(stat.rfind(')') + 1));
-  std::string skipped;
-  for (int field = 3; field < 16; ++field) fields >> skipped;
-  double user = 0, system = 0;
-  fields >> user >> system;
+  char* field = std::strrchr(stat.data(), ')');
+  for (int number = 2; field && number < 16; ++number) field = std::strchr(field + 1, ' ');
+  if (!field) return 0;
+  const double user = std::strtod(field, &field), system = std::strtod(field, nullptr);
   return (user + system) / static_cast<double>(sysconf(_SC_CLK_TCK));
 }
 
-void append_children(const std::filesystem::path& process, std::vector<pid_t>& pids) {
-  std::error_code gone;
-  for (std::filesystem::directory_iterator thread(process / "task", gone), end; thread != end;
-       thread.increment(gone)) {
-    std::ifstream children(thread->path() / "children");
-    for (pid_t child = 0; children >> child;) pids.push_back(child);
-  }
-}
+// Threads take their ids from the same sequence.
+bool is_process(pid_t id) { return tgkill(id, id, 0) == 0 || errno == EPERM; }
 
 // The figure that follows `label` in one of each process's files, which gives it in KiB.
 std::size_t total_bytes(const std::vector<pid_t>& pids, const char* file, std::string_view label) {
@@ -66,25 +63,38 @@ ProcessTree::ProcessTree(pid_t leader)
     : leader_(leader),
       newest_file_(open("/proc/sys/kernel/ns_last_pid", O_RDONLY | O_CLOEXEC)),
       newest_(leader),
+      newest_before_(leader),
       members_{leader} {}
 
-// Only a search of all processes finds a session's, so that waits until the system has a new one.
+// Nothing lists a session, so this tries the ids that were given out lately. It tries each twice,
+// since a process has its id a moment before it can be found.
 const std::vector<pid_t>& ProcessTree::members() {
+  constexpr pid_t kMostToTry = 1000;
   std::array<char, 16> digits{};
   const bool known = pread(newest_file_.get(), digits.data(), digits.size() - 1, 0) > 0;
-  const pid_t newest = std::atoi(digits.data());
-  if (!known || newest != newest_) {
-    newest_ = newest;
-    members_ = {leader_};
-    std::error_code gone;
-    for (std::filesystem::directory_iterator entry("/proc", gone), end; entry != end;
-         entry.increment(gone)) {
-      const auto pid = core::parse_number<pid_t>(entry->path().filename().native());
-      if (pid && *pid != leader_) members_.push_back(*pid);
+  const pid_t newest = static_cast<pid_t>(std::strtol(digits.data(), nullptr, 10));
+  const pid_t last = std::exchange(newest_, newest), tried = std::exchange(newest_before_, last);
+  if (!known || newest < last || last < tried || newest - tried > kMostToTry) {
+    list_all_processes();
+  } else {
+    for (pid_t id = tried + 1; id <= newest; ++id) {
+      if (getsid(id) == leader_ && is_process(id) && std::ranges::count(members_, id) == 0) {
+        members_.push_back(id);
+      }
     }
   }
   std::erase_if(members_, [this](pid_t pid) { return pid != leader_ && getsid(pid) != leader_; });
   return members_;
+}
+
+void ProcessTree::list_all_processes() {
+  members_ = {leader_};
+  std::error_code gone;
+  for (std::filesystem::directory_iterator entry("/proc", gone), end; entry != end;
+       entry.increment(gone)) {
+    const auto pid = core::parse_number<pid_t>(entry->path().filename().native());
+    if (pid && *pid != leader_) members_.push_back(*pid);
+  }
 }
 
 // A member may start another before its signal arrives. One that may not be signalled could do so
@@ -107,16 +117,10 @@ bool ProcessTree::holds_more_than(std::size_t bytes) {
          (pids.size() == 1 || total_bytes(pids, "smaps_rollup", "Pss:") > bytes);
 }
 
-// Parents are read first, so a child that is collected meanwhile is missed, not counted twice.
-double tree_cpu_seconds(pid_t root) {
+// Elders are read first, so a child that is collected meanwhile is missed, not counted twice.
+double ProcessTree::cpu_seconds() {
   double seconds = 0;
-  for (std::vector<pid_t> unread = {root}; !unread.empty();) {
-    const pid_t pid = unread.back();
-    unread.pop_back();
-    const std::filesystem::path process = "/proc/" + std::to_string(pid);
-    seconds += own_seconds(pid) + collected_seconds(process);
-    append_children(process, unread);
-  }
+  for (const pid_t pid : members()) seconds += own_seconds(pid) + collected_seconds(pid);
   return seconds;
 }
 

@@ -18,14 +18,16 @@ class ProcessTree {
   void kill_all();
   bool holds_more_than(std::size_t bytes);
 
+  // Of the members, and of the processes that they have collected.
+  double cpu_seconds();
+
  private:
+  void list_all_processes();
+
   pid_t leader_;
   Descriptor newest_file_;
-  pid_t newest_;  // The system's newest process when members_ was listed.
+  pid_t newest_, newest_before_;  // The system's newest id, at the last two calls of members().
   std::vector<pid_t> members_;
 };
-
-// Processor time of a process, of its living descendants and of those that they have collected.
-double tree_cpu_seconds(pid_t root);
 
 }  // namespace tidepool::os

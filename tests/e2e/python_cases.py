@@ -146,6 +146,18 @@ ON_LINUX = {
         print(sum(name.startswith("scratch") for name in os.listdir()))
     """,
     "unclosed file": "def f(): pass\nout = open(1, 'w', closefd=False)\nout.write('kept')",
+    "output finished by its finalizer": """
+        import gzip, io, sys
+        sys.stdout = io.TextIOWrapper(gzip.GzipFile("", "w", 9, sys.stdout.buffer, mtime=0))
+        print("packed")
+    """,
+    "unwritable output": """
+        import os, sys
+        if sys.argv[1] == "Ann":
+            os.close(1)
+        print("for", sys.argv[1])
+    """,
+    "variables of a child": "import os; os.system('echo $TIDEPOOL_PARAM_WHO')",
     "settings": """
         import builtins, csv, decimal, gc, locale, os, signal, socket, sys, tempfile
         builtins.shared = 1
@@ -216,6 +228,25 @@ ON_LINUX = {
     """,
     "fork": "import os\nif os.fork():\n    os.wait()\nprint('both')",
     "sqlite": "import sqlite3; print(sqlite3.connect(':memory:').execute('select 1').fetchall())",
+    "loguru": """
+        import sys
+        from loguru import logger
+        logger.remove(0)
+        print(logger.add(sys.stdout, format=sys.argv[1] + " {message}"))
+        logger.info("once")
+    """,
+    "pandas options": """
+        import pandas
+        print(pandas.Series([1 / 3]))
+        pandas.set_option("display.float_format", lambda number: f"{number:.1f}")
+    """,
+    "fileinput left open": "import fileinput; print(next(fileinput.input('-')))",
+    "thread that is told to end": """
+        import atexit, threading
+        over = threading.Event()
+        threading.Thread(target=over.wait, daemon=True).start()
+        atexit.register(over.set)
+    """,
     "pandas": """
         import pandas, sys
         table = pandas.read_csv(sys.stdin, header=None)
@@ -255,6 +286,7 @@ LAST_ON_LINUX = {
         pool = ThreadPoolExecutor()
         print(pool.submit(abs, -1).result())
     """,
+    "broken library": "import os; print('x'); del os.pipe",
     "patched library": """
         import json
         plain = json.dumps

@@ -43,6 +43,9 @@ CASES = {
         [Console]::SetOut([IO.StringWriter]::new())
     """,
     "own module": "Import-Module $PSScriptRoot/helper.psm1; Get-Helped",
+    "last status": "Get-Item /no/such/file; $?; sh -c 'exit 1'; $?; sh -c :; $?",
+    "location stack": "Push-Location /; (Get-Location -Stack).Count",
+    "static member": "class Count { static [int] $Runs }; [Count]::Runs++; [Count]::Runs",
     "json": "@{ who = $Who } | ConvertTo-Json | ConvertFrom-Json | ConvertTo-Csv",
 }
 LAST_CASES = {

@@ -80,6 +80,20 @@ def test_text_is_utf8_and_long_input_is_whole(pair):
     assert pair.run("warm", "print(end='deaf')", b"x" * 1_000_000) == b"deaf"
 
 
+@linux_only
+def test_long_input_is_still_a_pipe(pair):
+    source = "import os, stat; print(stat.S_ISFIFO(os.fstat(0).st_mode))"
+    assert pair.run("warm", source, b"x" * 500_000) == b"True\n"
+
+
+@linux_only
+def test_values_that_never_repeat_do_not_pile_up(pair):
+    source = "print(open('/proc/self/statm').read().split()[1])"
+    save(pair.server.folder, "script.py", source)
+    pages = [int(pair.run("warm", who=f"{number:04000}")) for number in range(600)]
+    assert pages[-1] - pages[100] < 100
+
+
 def test_an_edit_takes_effect_though_size_and_time_stay(pair):
     for number in "123":
         module = save(pair.server.folder, "edited.py", f"VALUE = {number}")

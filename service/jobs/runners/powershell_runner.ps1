@@ -118,6 +118,11 @@ function Open-Runspace {
     if ($onWindows) { $runspace.ApartmentState = [Threading.Thread]::CurrentThread.GetApartmentState() }
     $runspace.Open()
     $script:context = [runspace].GetProperty('ExecutionContext', $private).GetValue($runspace)
+    $script:globals = $context
+    foreach ($name in 'EngineSessionState', 'GlobalScope', 'Variables') {
+        $script:globals = $globals.GetType().GetProperty($name, $private).GetValue($globals)
+    }
+    $script:lastStatus = $globals['?']
     $script:builtIn = @{}
     foreach ($one in Get-Definitions) { $builtIn[$one.PSPath] = $one.Definition }
     $script:drives = $runspace.SessionStateProxy.Drive.GetAll().Name
@@ -128,6 +133,9 @@ $tidy = @'
 Microsoft.PowerShell.Core\Set-StrictMode -Off
 [Threading.Thread]::CurrentThread.CurrentCulture = $args[0]
 [Threading.Thread]::CurrentThread.CurrentUICulture = $args[1]
+while ($ExecutionContext.SessionState.Path.LocationStack('').Count) {
+    try { $null = $ExecutionContext.SessionState.Path.PopLocation('') } catch { continue }
+}
 $null = $ExecutionContext.SessionState.Path.SetLocation([WildcardPattern]::Escape($args[2]))
 foreach ($module in Microsoft.PowerShell.Core\Get-Module) {
     if ($module.Path -notmatch $args[3]) { Microsoft.PowerShell.Core\Remove-Module $module -Force }
@@ -142,6 +150,8 @@ foreach ($drive in $ExecutionContext.SessionState.Drive.GetAll()) {
 # Keeps installed modules. False if the script has changed one of PowerShell's own definitions.
 function Reset-Runspace {
     $runspace.ResetRunspaceState()
+    $globals['?'] = $lastStatus  # The reset puts a constant in its place.
+    if ($hasStatics) { $null = $forgetScripts.Invoke($null, $null) }
     $null = Invoke-InRunspace $tidy ($cultures + $startFolder + $installed + (, $drives))
     $unchanged = 0
     foreach ($one in Get-Definitions) {
@@ -217,6 +227,10 @@ $stamp = Get-Stamp
 $readsInput = $engine.GetType('System.Management.Automation.Language.AstSearcher').GetMethod(
     'IsUsingDollarInput', [Reflection.BindingFlags] 'Static, NonPublic').Invoke($null,
     @([Management.Automation.Language.Parser]::ParseFile($scriptPath, [ref] $null, [ref] $null)))
+
+# A class's static members last as long as PowerShell remembers the compiled script.
+$forgetScripts = [scriptblock].GetMethod('ClearScriptBlockCache', [Reflection.BindingFlags] 'Static, NonPublic')
+$hasStatics = $scriptFolder.GetFiles('*.ps*1').Where{ [IO.File]::ReadAllText($_.FullName) -match '\bstatic\s' }
 
 $isCore = $PSVersionTable.PSVersion.Major -gt 5
 $rendering = if ($PSStyle) { "$($PSStyle.OutputRendering)" }

@@ -17,14 +17,16 @@ import _ast  # noqa: E402
 import _thread  # noqa: E402
 import atexit  # noqa: E402
 import builtins  # noqa: E402
+import ctypes  # noqa: E402
 import gc  # noqa: E402
 import os  # noqa: E402
+import time  # noqa: E402
 from _operator import attrgetter  # noqa: E402
 from _weakref import ref  # noqa: E402
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Iterable
     from types import CodeType
     from typing import Any, NoReturn
 
@@ -39,6 +41,8 @@ environ: "Any" = os.environ
 modules = sys.modules
 Module = type(sys)
 WINDOWS = os.name == "nt"
+READ_BYTES = os.O_RDONLY | getattr(os, "O_BINARY", 0)
+libc: "Any" = ctypes.CDLL("ucrtbase" if WINDOWS else None)
 
 # Far from the descriptors that a script opens or guesses.
 CHANNEL, SPARE_OUTPUT, SPARE_ERROR = 200, 201, 202
@@ -48,6 +52,17 @@ def write_all(descriptor: int, data: bytes) -> None:
     written = os.write(descriptor, data)
     while written < len(data):
         written += os.write(descriptor, memoryview(data)[written:])
+
+
+def read_file(path: str) -> bytes:
+    """In half the system calls that open() makes."""
+    descriptor, content = os.open(path, READ_BYTES), b""
+    try:
+        while more := os.read(descriptor, max(len(content), 16384)):
+            content += more
+    finally:
+        os.close(descriptor)
+    return content
 
 
 class Channel:
@@ -63,73 +78,81 @@ class Channel:
             return False
         return True
 
-    def receive(self) -> "tuple[list[str], list[str], bytes] | None":
-        """A run's arguments, variables and input."""
-        sizes = self.requests.readline().split()[1:]
-        if not sizes:
-            return None
-        arguments, variables, data = [self.requests.read(int(size)) for size in sizes]
-        return (
-            os.fsdecode(arguments).split("\0")[:-1],
-            os.fsdecode(variables).split("\0")[:-1],
-            data,
-        )
+    def receive(self) -> "list[bytes]":
+        """A run's arguments, variables and input; nothing once the server has gone."""
+        return list(map(self.requests.read, map(int, self.requests.readline().split()[1:])))
 
 
 class CStreams:
     """The C library's own buffers, which extensions print to and read from."""
 
     def __init__(self) -> None:
-        import ctypes
-
-        self.library: "Any" = ctypes.CDLL("ucrtbase" if WINDOWS else None)
         if WINDOWS:
-            stream = self.library["__acrt_iob_func"]
+            stream = libc["__acrt_iob_func"]
             stream.restype = ctypes.c_void_p
             self.stdin, resets = ctypes.c_void_p(stream(0)), ["rewind"]
         else:
-            self.stdin = ctypes.c_void_p.in_dll(self.library, "stdin")
+            self.stdin = ctypes.c_void_p.in_dll(libc, "stdin")
             resets = ["__fpurge", "clearerr"]
-        self.resets = [self.library[name] for name in resets]
+        self.resets = [libc[name] for name in resets]
 
     def flush(self) -> None:
         for reset in self.resets:
             reset(self.stdin)
-        self.library.fflush(None)
+        libc.fflush(None)
+
+
+class Stream:
+    """A standard stream. Its objects stay the same ones, since modules keep hold of them."""
+
+    def __init__(self, text: "Any") -> None:
+        self.text, self.buffer = text, text.buffer
+        self.raw = getattr(text.buffer, "raw", text.buffer)
+        self.number, self.name, self.mode = text.fileno(), text.name, text.mode
+        newline = None if WINDOWS else "\n"
+        self.options = text.encoding, text.errors, newline, text.line_buffering, text.write_through
+
+    def is_sound(self) -> bool:
+        """False if it is closed, or holds bytes that cannot be written."""
+        try:
+            self.buffer.flush()
+        except (OSError, ValueError):
+            return False
+        return True
+
+    def renew(self, was_sound: bool) -> None:
+        """Undoes any closing or reconfiguring, and drops what is unread or unwritten."""
+        if not was_sound:
+            vars(self.buffer).clear()
+            vars(self.raw).clear()
+            self.raw.__init__(self.number, self.mode, False)
+            self.raw.name = self.name
+        if self.buffer is not self.raw and (self.number == 0 or not was_sound):
+            self.buffer.__init__(self.raw, self.raw._blksize)
+        vars(self.text).clear()
+        self.text.__init__(self.buffer, *self.options)
+        self.text.mode = self.mode
 
 
 class Streams:
-    """The standard streams. Their objects stay the same ones, since modules keep hold of them."""
-
     SURELY_FITS_A_PIPE = 4096
+    SET_PIPE_SIZE = 1031  # For fcntl, on Linux.
 
     def __init__(self) -> None:
         os.dup2(1, SPARE_OUTPUT, inheritable=False)
         os.dup2(2, SPARE_ERROR, inheritable=False)
         self.c_streams = CStreams()
-        self.layers = []
-        texts: "list[Any]" = [sys.stdin, sys.stdout, sys.stderr]
-        for text in texts:
-            raw = getattr(text.buffer, "raw", text.buffer)
-            newline = None if WINDOWS else "\n"
-            options = text.encoding, text.errors, newline, text.line_buffering, text.write_through
-            self.layers.append((text, text.buffer, raw, raw.name, text.mode, options))
+        self.all = [Stream(text) for text in (sys.stdin, sys.stdout, sys.stderr)]
 
     def renew(self) -> None:
-        """Undoes any closing, redirecting or reconfiguring, and opens the next run's input."""
+        """Undoes any redirecting, and opens the next run's input."""
+        were_sound = list(map(Stream.is_sound, self.all))
         os.dup2(SPARE_OUTPUT, 1)
         os.dup2(SPARE_ERROR, 2)
         reader, self.input = os.pipe()
         self.become_input(reader)
-        for number, (text, buffer, raw, name, mode, options) in enumerate(self.layers):
-            for layer in text, buffer, raw:
-                vars(layer).clear()
-            raw.__init__(number, mode, False)
-            raw.name = name
-            if buffer is not raw:
-                buffer.__init__(raw, raw._blksize)
-            text.__init__(buffer, *options)
-            text.mode = mode
+        for stream, was_sound in zip(self.all, were_sound):
+            stream.renew(was_sound)
 
     @staticmethod
     def become_input(descriptor: int) -> None:
@@ -140,8 +163,8 @@ class Streams:
             os.close(descriptor)
 
     def give(self, data: bytes) -> None:
-        """Long input waits in a nameless file, as a thread to feed it would upset fork."""
-        if len(data) <= self.SURELY_FITS_A_PIPE:
+        """What no pipe can hold waits in a nameless file, as a feeding thread would upset fork."""
+        if len(data) <= self.SURELY_FITS_A_PIPE or self.widen_input(len(data)):
             write_all(self.input, data)
         else:
             file = self.nameless_file()
@@ -149,6 +172,9 @@ class Streams:
             os.lseek(file, 0, os.SEEK_SET)
             self.become_input(file)
         os.close(self.input)
+
+    def widen_input(self, size: int) -> bool:
+        return not WINDOWS and libc.fcntl(self.input, self.SET_PIPE_SIZE, size) >= size
 
     @staticmethod
     def nameless_file() -> int:
@@ -165,6 +191,39 @@ class Streams:
                 getattr(sys, name).flush()
             except Exception:
                 pass  # The script has closed or removed it.
+
+
+class Variables:
+    """The environment variables of one run.
+
+    glibc's setenv, which os.environ calls, never frees a value. Its putenv borrows ours.
+    """
+
+    def __init__(self) -> None:
+        self.lent: "dict[bytes, bytes]" = {}
+        self.data = environ._data
+        self.putenv, self.unsetenv = os.putenv, os.unsetenv
+        atexit.register(self.hand_over)
+
+    def set(self, entries: bytes) -> None:
+        for entry in entries.split(b"\0")[:-1]:
+            name, _, value = entry.partition(b"=")
+            if WINDOWS:
+                environ[name.decode()] = value.decode()
+            else:
+                self.lent[name], self.data[name] = entry, value
+                libc.putenv(entry)
+
+    def unset(self) -> None:
+        for name in self.lent:
+            self.data.pop(name, None)
+            self.unsetenv(name)
+        self.lent.clear()
+
+    def hand_over(self) -> None:
+        """Before Python frees what was lent."""
+        for name in self.lent.keys() & self.data.keys():
+            self.putenv(name, self.data[name])
 
 
 def same(a: object, b: object) -> bool:
@@ -227,8 +286,8 @@ def write_environment(_: object, wanted: "dict[Any, Any]") -> None:
         del environ[os.fsdecode(key)]
     for key, value in wanted.items() - environ._data.items():
         environ[os.fsdecode(key)] = os.fsdecode(value)
-    if hasattr(modules.get("time"), "tzset"):
-        modules["time"].tzset()
+    if not WINDOWS:
+        time.tzset()
 
 
 SIGNALS = [number for number in signals.valid_signals() if number < 32]
@@ -288,9 +347,30 @@ def forget_loggers(logging: "Any", _: object) -> None:
             manager._fixupParents(logger)
 
 
-SETTINGS: "list[Setting]" = [
+def write_loguru_sinks(loguru: "Any", wanted: "list[int]") -> None:
+    logger, is_default = loguru.logger, wanted == [0]
+    for number in list(logger._core.handlers):
+        if is_default or number not in wanted:
+            logger.remove(number)
+    if is_default:
+        logger._core.__init__()
+        logger.add(sys.__stderr__)
+
+
+def copy_tree(tree: "dict[str, Any]") -> "dict[str, Any]":
+    return {key: copy_tree(one) if type(one) is dict else one for key, one in tree.items()}
+
+
+# Where a script may leave an object that still has something to write, such as a log's handler.
+WRITERS: "list[Setting]" = [
     contents("builtins", "__dict__"),
     ("logging", attrgetter("_handlerList"), close_handlers),
+    ("loguru", lambda loguru: sorted(loguru.logger._core.handlers), write_loguru_sinks),
+    contents("sys", "__dict__"),
+]
+
+SETTINGS: "list[Setting]" = [
+    *WRITERS,
     ("logging", read_loggers, write_loggers),
     ("logging", lambda logging: list(logging.root.manager.loggerDict), forget_loggers),
     contents("logging", "_levelToName"),
@@ -301,7 +381,6 @@ SETTINGS: "list[Setting]" = [
     attribute("logging", "_logRecordFactory"),
     attribute("logging", "_warnings_showwarning"),
     attribute("logging", "raiseExceptions"),
-    contents("sys", "__dict__"),
     contents("sys", "path"),
     contents("sys", "meta_path"),
     contents("sys", "path_hooks"),
@@ -327,14 +406,20 @@ SETTINGS: "list[Setting]" = [
     attribute("tempfile", "tempdir"),
     attribute("threading", "excepthook"),
     attribute("urllib.request", "_opener"),
+    (
+        "pandas._config.config",
+        lambda config: copy_tree(config._global_config),
+        lambda config, wanted: refill(config._global_config, copy_tree(wanted)),
+    ),
 ]
 
 # What has no value to put back, but is started over.
 RESTARTS: "list[tuple[str, Callable[[Any], object]]]" = [
     ("_warnings", lambda it: getattr(it, "_filters_mutated", bool)()),
     ("linecache", lambda it: it.clearcache()),
-    ("random", lambda it: it.seed(os.urandom(16))),
+    ("random", lambda it: it.seed(int.from_bytes(os.urandom(16), "big"))),
     ("matplotlib.pyplot", lambda it: it.close("all")),
+    ("fileinput", lambda it: it.close()),
 ]
 
 
@@ -348,7 +433,12 @@ class Baseline:
         self.lock = _thread.allocate_lock()
         self.depth = 0
         self.owners: "dict[str, Any]" = {}
-        self.values = self.before = self.read()
+        self.adopt(self.read())
+
+    def adopt(self, values: "dict[Setting, Any]") -> None:
+        self.values = values
+        self.readers = [(read, self.owners[name]) for name, read, _ in values]
+        self.before: "dict[Setting, Any]" = {}
         self.has_grown = True
 
     def read(self) -> "dict[Setting, Any]":
@@ -374,20 +464,21 @@ class Baseline:
         with self.lock:
             self.depth -= 1
             if self.depth == 0:
-                self.values = {
-                    setting: merged(self.values[setting], self.before[setting], after)
-                    if setting in self.values and setting in self.before
-                    else after
-                    for setting, after in self.read().items()
-                }
-                self.before = {}
-                self.has_grown = True
+                values = self.read()
+                for setting in values.keys() & self.values.keys() & self.before.keys():
+                    base, before = self.values[setting], self.before[setting]
+                    values[setting] = merged(base, before, values[setting])
+                self.adopt(values)
+
+    def put_back(self, settings: "Iterable[Setting]") -> None:
+        for setting in settings:
+            name, read, write = setting
+            if setting in self.values and not same(read(self.owners[name]), self.values[setting]):
+                write(self.owners[name], self.values[setting])
 
     def restore(self) -> None:
-        for (name, read, write), value in self.values.items():
-            owner = self.owners[name]
-            if not same(read(owner), value):
-                write(owner, value)
+        if not same([read(owner) for read, owner in self.readers], [*self.values.values()]):
+            self.put_back(self.values)
         for name, restart in RESTARTS:
             if name in modules:
                 restart(modules[name])
@@ -449,8 +540,7 @@ class Imports:
     @as_import_machinery
     def code_of(self, path: str) -> "CodeType":
         """By the file's bytes, since an edit may leave its size and time as they were."""
-        with open(path, "rb", 0) as file:
-            source = file.read()
+        source = read_file(path)
         known = self.compiled.get(path)
         if known is None or known[0] != source:
             call = bootstrap._call_with_frames_removed
@@ -465,8 +555,9 @@ class Imports:
         self.own.update(("__main__", "__mp_main__"))
         self.own_loaders.append(ref(loader))
         names = vars(main)
-        names.update(__loader__=loader, __annotations__={}, __builtins__=builtins)
-        names.update(__file__=path, __cached__=None)
+        if sys.version_info < (3, 14):
+            names["__annotations__"] = {}
+        names.update(__loader__=loader, __builtins__=builtins, __file__=path, __cached__=None)
         return names
 
     def forget_own(self) -> None:
@@ -483,11 +574,11 @@ class Imports:
     def preload(self, path: str) -> None:
         """Does the imports that the script opens with, up to the first of its own modules."""
         try:
-            with open(path, "rb") as file:
-                tree: "Any" = compile(file.read(), path, "exec", _ast.PyCF_ONLY_AST, True)
+            tree: "Any" = compile(read_file(path), path, "exec", _ast.PyCF_ONLY_AST, True)
             for node in tree.body:
                 if isinstance(node, _ast.Expr) and isinstance(node.value, _ast.Constant):
                     continue
+                wanted: "list[tuple[str, list[str]]]"
                 if isinstance(node, _ast.Import):
                     wanted = [(alias.name, []) for alias in node.names]
                 else:
@@ -565,9 +656,12 @@ class Runner:
         self.pid = os.getpid()
         self.channel = Channel()
         self.streams = Streams()
+        self.variables = Variables()
         self.script = script
         self.home = os.getcwd() if WINDOWS else environ.get("PWD", os.getcwd())
         self.path = os.path.abspath(script) if WINDOWS else os.path.join(os.getcwd(), script)
+        if sys.version_info < (3, 9):
+            self.path = script
         self.folder = self.find_folder()
         self.file_id = 0
         if FOLDER_IS_ON_PATH:
@@ -584,7 +678,8 @@ class Runner:
         self.lasting_threads = 0
 
     def find_folder(self) -> str:
-        return os.path.dirname(self.path if WINDOWS else os.path.realpath(self.script))
+        path = os.path.abspath(self.script) if WINDOWS else os.path.realpath(self.script)
+        return os.path.dirname(path)
 
     def watched(self, change: "Any") -> "Any":
         """os.environ does not see what a script passes straight to os.putenv."""
@@ -606,15 +701,19 @@ class Runner:
         self.lasting_threads = _thread._count()
         self.prepare()
         self.channel.say("ready")
+        is_fit = True
         while request := self.channel.receive():
-            if self.has_moved():
+            if not is_fit or self.has_moved():
                 self.channel.say("stale")
                 return
             code = self.run(*request)
             del request
             if not self.channel.say(f"done {code & (0xFFFFFFFF if WINDOWS else 0xFF)}"):
                 sys.exit(code)
-            self.prepare()
+            try:
+                self.prepare()
+            except Exception:
+                is_fit = False  # To exit now could fail a request that is on its way.
 
     def has_moved(self) -> bool:
         """As when a link that names the current release is pointed at another folder."""
@@ -629,6 +728,12 @@ class Runner:
         return known != self.file_id and self.find_folder() != self.folder
 
     def prepare(self) -> None:
+        """The part of the tidying that no caller need wait for."""
+        self.variables.unset()
+        self.baseline.restore()
+        while self.bypassed:
+            name = self.bypassed.pop()
+            self.putenv(name, environ[name]) if name in environ else self.unsetenv(name)
         self.streams.renew()
         if self.baseline.has_grown:  # Freezing what stays makes each run's collection a short one.
             self.baseline.has_grown = False
@@ -636,23 +741,24 @@ class Runner:
             self.caches += unfrozen_caches()
             gc.freeze()
 
-    def run(self, arguments: "list[str]", variables: "list[str]", data: bytes) -> int:
+    def run(self, arguments: bytes, variables: bytes, data: bytes) -> int:
         self.streams.give(data)
-        sys.argv[:] = [self.script, *arguments]
-        for variable in variables:
-            name, _, value = variable.partition("=")
-            environ[name] = value
+        sys.argv[:] = [self.script, *os.fsdecode(arguments).split("\0")[:-1]]
+        self.variables.set(variables)
         code = self.execute()
 
         if os.getpid() != self.pid or self.has_threads_to_wait_for():
             self.leave(code, "the script ended before its threads")
         self.exit_handlers.call_all()
-        if _thread._count() > self.lasting_threads:
+        if _thread._count() > self.lasting_threads and not self.threads_end_at_once():
             self.leave(code, "the script left a thread running")
         if self.imports.own_extension:
             self.leave(code, f"{self.imports.own_extension} is compiled, and is not installed")
-        if not self.clean_up():
-            self.leave(code, "an installed module keeps hold of the script's code")
+        try:
+            if not self.clean_up():
+                self.leave(code, "an installed module keeps hold of the script's code")
+        except Exception as error:
+            self.leave(code, f"the script's changes cannot be undone ({type(error).__name__})")
         return code
 
     def execute(self) -> int:
@@ -673,7 +779,8 @@ class Runner:
 
     def read_script(self) -> "CodeType":
         try:
-            return self.imports.code_of(self.path)
+            code: "CodeType" = self.imports.code_of(self.path)
+            return code
         except OSError as error:
             why = f"[Errno {error.errno}] {error.strerror}"
             print(f"{sys.executable}: can't open file {self.path!r}: {why}", file=sys.stderr)
@@ -684,6 +791,14 @@ class Runner:
             return False
         return sum(not thread.daemon for thread in modules["threading"].enumerate()) > 1
 
+    def threads_end_at_once(self) -> bool:
+        """A library may tell its thread to end, and not wait for it."""
+        for _ in range(20):
+            time.sleep(0.0002)
+            if _thread._count() <= self.lasting_threads:
+                return True
+        return False
+
     def clean_up(self) -> bool:
         """False if the run's globals cannot be freed."""
         if not WINDOWS:
@@ -692,8 +807,9 @@ class Runner:
         self.imports.forget_own()
         gc.collect()  # While finalizers still see the run's folder, variables and streams.
         self.streams.flush()
-        self.baseline.restore()
+        self.baseline.put_back(WRITERS)
         if not self.imports.own_are_gone():
+            self.baseline.restore()
             gc.collect()
         if not self.imports.own_are_gone():
             # Such as typing's, which has the classes that annotations name.
@@ -701,9 +817,6 @@ class Runner:
                 cache.cache_clear()
             gc.collect()
         self.flush()
-        while self.bypassed:
-            name = self.bypassed.pop()
-            self.putenv(name, environ[name]) if name in environ else self.unsetenv(name)
         if WINDOWS:
             os.chdir(self.home)  # A process's working folder cannot be deleted.
         return self.imports.own_are_gone()
