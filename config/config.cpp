@@ -24,7 +24,8 @@ Settings parse(std::string_view text, const fs::path& file, const Verbs& verbs) 
   const Node root = parse_document(text, file_name);
   Settings settings = defaults(folder);
   const Type<Settings>& type = config_type();
-  type.read(Value(root, file_name), {verbs, folder, settings, type.homes}, settings);
+  type.read(Value(root, file_name), {verbs, folder, settings, type.homes, settings.warnings},
+            settings);
   return settings;
 }
 

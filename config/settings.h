@@ -48,6 +48,7 @@ struct Settings {
   std::map<std::string, JobSettings> jobs;
   RunSettings runs;
   AppSettings app;
+  std::vector<std::string> warnings;  // What is valid, but hardly what was meant.
 
   bool operator==(const Settings&) const = default;
 };

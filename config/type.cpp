@@ -1,6 +1,8 @@
 #include "config/type.h"
 
 #include "config/paths.h"
+#include "config/variable.h"
+#include "core/format.h"
 #include "core/text.h"
 
 namespace tidepool::config {
@@ -9,6 +11,15 @@ namespace {
 constexpr std::int64_t kMaxMilliseconds = 2'147'483'647;
 
 Node schema_of(std::string_view type) { return Node::object().set("type", Node::string(type)); }
+
+void warn_of_variable(const Value& value, const Context& in, const std::filesystem::path& path) {
+  const std::string_view variable = variable_in(value.text());
+  if (variable.empty()) return;
+  in.warnings.push_back(
+      fmt::format("{}: {} is not expanded, so the path is {}; write it in full, or relative to the "
+                  "config's folder",
+                  value.where(), variable, core::to_utf8(path)));
+}
 
 }  // namespace
 
@@ -27,6 +38,7 @@ Type<bool> boolean() {
 Type<std::filesystem::path> path() {
   return {[](const Value& value, const Context& in, std::filesystem::path& setting) {
             setting = read_path(value, in.folder);
+            warn_of_variable(value, in, setting);
           },
           [](const std::filesystem::path& setting) { return Node::string(core::to_utf8(setting)); },
           schema_of("string")};

@@ -22,6 +22,7 @@ struct Context {
   const std::filesystem::path& folder;  // The config file's.
   const Settings& settings;             // As far as they are read: keys are read in table order.
   const std::vector<Home>& homes;
+  std::vector<std::string>& warnings;
 };
 
 template <typename T>

@@ -37,6 +37,7 @@ class Value {
       : node_(&node), file_(&file), where_(std::move(where)) {}
 
   const Node& node() const { return *node_; }
+  const std::string& where() const { return where_; }
   const std::string& key() const { return node_->key; }
 
   [[noreturn]] void fail(const std::string& problem) const;

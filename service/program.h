@@ -23,6 +23,7 @@ struct Program {
   // Every verb that runs on a pool, RUN among them.
   std::vector<std::string> verb_names() const {
     std::vector<std::string> names;
+    names.reserve(verbs.size() + 1);
     for (const Verb& verb : verbs) names.push_back(verb.name);
     if (runs_jobs) names.emplace_back("RUN");
     return names;

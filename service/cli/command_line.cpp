@@ -12,6 +12,7 @@
 #include "service/client/commands.h"
 #include "service/host/host.h"
 #include "service/jobs/job_problems.h"
+#include "service/path_argument.h"
 #include "service/runtime/certificates.h"
 
 namespace tidepool::service {
@@ -20,9 +21,7 @@ namespace {
 std::optional<std::filesystem::path> config_given_to(const CLI::App& command) {
   const CLI::Option& option = *command.get_option("--config");
   if (option.count() == 0) return std::nullopt;
-  const auto file = option.as<std::string>();
-  if (file.empty()) throw UsageError("--config needs a file name");
-  return std::filesystem::absolute(core::path_from_utf8(file));
+  return path_argument("--config", option.as<std::string>());
 }
 
 ServeOptions console_options(const Program& program, const CLI::App& run) {
@@ -37,6 +36,7 @@ ServeOptions console_options(const Program& program, const CLI::App& run) {
 
 void check(const Program& program, const std::filesystem::path& file) {
   const config::Settings settings = config::load(file, program.verb_names());
+  for (const std::string& warning : settings.warnings) std::cerr << "warning: " << warning << '\n';
   std::string problems;
   std::vector<std::string> found = certificate_problems(settings.listeners);
   std::ranges::move(job_problems(settings), std::back_inserter(found));

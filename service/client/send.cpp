@@ -11,6 +11,7 @@
 #include "core/text.h"
 #include "service/client/binary_stdio.h"
 #include "service/client/request.h"
+#include "service/path_argument.h"
 #include "service/program.h"
 
 namespace tidepool::service {
@@ -34,7 +35,7 @@ std::string read_all(std::istream& input, const std::string& name) {
 
 std::string read_input(const std::string& name) {
   if (name == "-") return read_all(std::cin, "standard input");
-  std::ifstream file(core::path_from_utf8(name), std::ios::binary);
+  std::ifstream file(path_argument("--file", name), std::ios::binary);
   return read_all(file, name);
 }
 

@@ -6,6 +6,7 @@
 
 #include "config/read_text.h"
 #include "core/text.h"
+#include "service/path_argument.h"
 #include "service/program.h"
 
 namespace tidepool::service {
@@ -17,7 +18,7 @@ std::optional<std::string> read_token(const std::optional<std::string>& file) {
 
   std::string text;
   try {
-    text = config::read_text(core::path_from_utf8(*file), kMaxBytes);
+    text = config::read_text(path_argument("--token-file", *file), kMaxBytes);
   } catch (const std::system_error& error) {
     throw UsageError("cannot read the token file " + *file + ": " + error.code().message());
   }

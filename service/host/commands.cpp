@@ -7,6 +7,7 @@
 #include "core/format.h"
 #include "core/text.h"
 #include "service/host/host.h"
+#include "service/path_argument.h"
 
 namespace tidepool::service {
 namespace {
@@ -36,7 +37,7 @@ void check_service_name(const std::string& name) {
 
 void add_service_commands(CLI::App& app, const Program& program) {
   using Action = ServiceCommand::Action;
-  const auto command = std::make_shared<ServiceCommand>();
+  const auto command = std::make_shared<ServiceCommand>();  // The callbacks keep it alive.
   command->name = program.name;
 
   const auto add = [&](Action action, const char* word, const char* description) {
@@ -52,9 +53,8 @@ void add_service_commands(CLI::App& app, const Program& program) {
   const auto add_config = [&](CLI::App* subcommand) {
     subcommand->add_option_function<std::string>(
         "--config",
-        [command](const std::string& file) {
-          if (file.empty()) throw UsageError("--config needs a file name");
-          command->config = std::filesystem::absolute(core::path_from_utf8(file));
+        [command = command.get()](const std::string& file) {
+          command->config = path_argument("--config", file);
         },
         "Its config file; a default one is written if there is none");
   };
@@ -62,7 +62,7 @@ void add_service_commands(CLI::App& app, const Program& program) {
   CLI::App* install = add(Action::install, "install", "Register the Windows service");
   add_config(install);
   CLI::Option* account = install->add_option_function<std::string>(
-      "--account", [command](const std::string& name) { command->account = name; },
+      "--account", [command = command.get()](const std::string& name) { command->account = name; },
       "Run as this account instead of a virtual one of its own");
   install
       ->add_flag("--password-stdin", command->password_from_input,
@@ -79,7 +79,10 @@ void add_service_commands(CLI::App& app, const Program& program) {
   add(Action::repair, "repair", "Set up the service's folders and their permissions again");
   add(Action::firewall, "firewall", "Let other machines through Windows Firewall, or stop doing so")
       ->add_option_function<std::string>(
-          "state", [command](const std::string& state) { command->firewall_on = state == "on"; },
+          "state",
+          [command = command.get()](const std::string& state) {
+            command->firewall_on = state == "on";
+          },
           "on adds the rule, off removes it")
       ->required()
       ->transform(CLI::IsMember({"on", "off"}, CLI::ignore_case));

@@ -7,6 +7,8 @@
 #include <optional>
 #include <string_view>
 
+#include "core/os/file_stamp.h"
+
 namespace tidepool::service {
 
 // A file that this object alone appends to. Others may read, rename or delete it, and child
@@ -23,6 +25,8 @@ class AppendFile {
 
   // Nothing for a device or a pipe.
   virtual std::optional<std::uint64_t> size() const = 0;
+
+  virtual std::optional<os::FileStamp> stamp() const = 0;
 };
 
 }  // namespace tidepool::service

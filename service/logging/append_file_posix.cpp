@@ -46,6 +46,8 @@ class PosixFile final : public AppendFile {
     return status.st_size;
   }
 
+  std::optional<os::FileStamp> stamp() const override { return os::stamp_of_open(descriptor_); }
+
  private:
   const int descriptor_;
 };

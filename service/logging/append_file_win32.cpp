@@ -24,6 +24,10 @@ class Win32File final : public AppendFile {
     return size.QuadPart;
   }
 
+  std::optional<os::FileStamp> stamp() const override {
+    return os::stamp_of_open(reinterpret_cast<std::intptr_t>(handle_.get()));
+  }
+
  private:
   const os::Handle handle_;
 };

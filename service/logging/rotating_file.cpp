@@ -2,6 +2,7 @@
 
 #include <stdexcept>
 #include <system_error>
+#include <vector>
 
 #include "core/text.h"
 
@@ -24,6 +25,32 @@ bool is_there(const fs::path& path) {
   std::error_code error;
   return fs::status(path, error).type() != fs::file_type::not_found;
 }
+
+// A link, a folder, a device or a pipe, which someone else must have put there.
+bool is_foreign(const fs::path& path) {
+  std::error_code error;
+  const fs::file_status status = fs::symlink_status(path, error);
+  return fs::exists(status) && !fs::is_regular_file(status);
+}
+
+// The names of a log's archives, passing over any that something foreign has taken.
+class Archives {
+ public:
+  explicit Archives(const fs::path& log) : log_(log) {}
+
+  fs::path operator[](std::size_t index) {
+    while (names_.size() <= index) {
+      fs::path name = tagged(log_, '.' + std::to_string(next_number_++));
+      if (!is_foreign(name)) names_.push_back(std::move(name));
+    }
+    return names_[index];
+  }
+
+ private:
+  const fs::path& log_;
+  std::vector<fs::path> names_;
+  std::size_t next_number_ = 0;
+};
 
 bool try_rename(const fs::path& from, const fs::path& to) {
   std::error_code error;
@@ -52,46 +79,50 @@ std::unique_ptr<AppendFile> RotatingFile::claim() const {
   return AppendFile::claim(path_);
 }
 
-// Until this succeeds, lines go to the old file under its new name.
-void RotatingFile::reopen() {
-  try {
-    auto fresh = claim();
-    displaced_ = !fresh;
-    if (fresh) file_ = std::move(fresh);
-  } catch (const std::system_error&) {
-    displaced_ = true;
-  }
+bool RotatingFile::is_at_its_path() const {
+  const auto open = file_->stamp();
+  if (!open) return true;  // A device, which does not move.
+  const auto named = os::stamp_of(path_);
+  return named && named->identity == open->identity;
 }
 
-fs::path RotatingFile::archive(std::size_t number) const {
-  return tagged(path_, '.' + std::to_string(number));
+void RotatingFile::reopen() {
+  try {
+    if (auto fresh = claim()) file_ = std::move(fresh);
+  } catch (const std::system_error&) {
+    // Until a later write succeeds in this, lines go to the old file under its new name.
+  }
 }
 
 // The live file moves first, to archive 0, so no archive is touched while a reader holds the log.
 bool RotatingFile::rotate(std::size_t max_archives) {
-  if (displaced_ || !settle_archives(max_archives) || !try_rename(path_, archive(0))) return false;
+  if (is_foreign(path_) || !is_at_its_path() || !settle_archives(max_archives) ||
+      !try_rename(path_, Archives(path_)[0])) {
+    return false;
+  }
   reopen();
   settle_archives(max_archives);
-  return !displaced_;
+  return is_at_its_path();
 }
 
 // Moves archive 0 and those after it up by one. It shifts only as far as the first gap, so an
 // attempt that a reader cut short resumes where it stopped and expires nothing twice.
 bool RotatingFile::settle_archives(std::size_t max_archives) const {
-  if (!is_there(archive(0))) return true;
+  Archives archives(path_);
+  if (!is_there(archives[0])) return true;
   std::size_t gap = 1;
-  while (gap < max_archives && is_there(archive(gap))) ++gap;
+  while (gap < max_archives && is_there(archives[gap])) ++gap;
   for (; gap > 0; --gap) {
-    if (!try_rename(archive(gap - 1), archive(gap))) return false;
+    if (!try_rename(archives[gap - 1], archives[gap])) return false;
   }
   std::error_code ignored;
   std::size_t surplus = max_archives + 1;  // Left from a time when more were kept.
-  while (fs::remove(archive(surplus), ignored)) ++surplus;
+  while (fs::remove(archives[surplus], ignored)) ++surplus;
   return true;
 }
 
 std::size_t RotatingFile::append(std::span<const std::string> lines, const Rotation& rotation) {
-  if (displaced_ || !is_there(path_)) reopen();
+  if (!is_at_its_path()) reopen();
   settle_archives(rotation.max_archives);
 
   std::size_t done = 0;

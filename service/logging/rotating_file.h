@@ -18,7 +18,8 @@ struct Rotation {
 
 // A log and its archives, name.1.log being the newest. On Windows a reader can forbid renaming any
 // of them; the log then grows past its limit, and rotates at the first write after the reader
-// leaves. One thread at a time may append.
+// leaves. Only ordinary files are renamed or deleted, so a log that is a link or a device never
+// rotates. One thread at a time may append.
 class RotatingFile {
  public:
   // If another process is writing to `wanted`, takes the first free of name-2.log, name-3.log, ...
@@ -32,16 +33,15 @@ class RotatingFile {
 
  private:
   std::unique_ptr<AppendFile> claim() const;
+  bool is_at_its_path() const;
   void reopen();
   bool rotate(std::size_t max_archives);
   bool settle_archives(std::size_t max_archives) const;
-  std::filesystem::path archive(std::size_t number) const;
   std::size_t write(std::span<const std::string> lines);
 
   std::filesystem::path path_;  // Fixed once constructed.
   std::unique_ptr<AppendFile> file_;
-  bool displaced_ = false;  // file_ is no longer the file at path_.
-  bool mid_line_ = false;   // A failed write left part of a line.
+  bool mid_line_ = false;  // A failed write left part of a line.
 };
 
 }  // namespace tidepool::service

@@ -109,6 +109,7 @@ class Runtime {
     }
     listening_ = listening;
     events_.serving(listening, log_file_->path());
+    for (const std::string& warning : settings_.warnings) log::warn("{}", warning);
     for (const std::string& problem : job_problems(settings_)) log::warn("{}", problem);
     for (const std::string& line : cut_timeouts(settings_)) log::warn("{}", line);
   }
@@ -138,6 +139,7 @@ class Runtime {
       changed = apply(read_config());
     } catch (const std::exception& failure) {
       error = failure.what();
+      if (watch_) watch_->retry_later(Clock::now());
     }
     {
       const os::Lock lock(mutex_);

@@ -37,8 +37,10 @@ std::string read_and_show(std::string_view text) {
   const Type<Store> type = store_type();
   const std::string file = "store.json";
   Store store;
+  std::vector<std::string> warnings;
   try {
-    type.read(Value(parse_document(text, file), file), {kVerbs, folder(), {}, type.homes}, store);
+    type.read(Value(parse_document(text, file), file), {kVerbs, folder(), {}, type.homes, warnings},
+              store);
   } catch (const Error& error) {
     return error.what();
   }

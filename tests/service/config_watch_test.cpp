@@ -1,9 +1,12 @@
 #include "service/runtime/config_watch.h"
 
-#include <gtest/gtest.h>
+#include <gmock/gmock.h>
 
 #include <fstream>
 #include <string>
+#include <vector>
+
+#include "tests/core/waiting.h"
 
 namespace tidepool::service {
 namespace {
@@ -56,6 +59,33 @@ TEST_F(ConfigWatchTest, NoticesANewSizeOrAnyOtherTime) {
 TEST_F(ConfigWatchTest, NoticesAFileRenamedOverIt) {
   fs::rename(save(fs::path(file_) += ".new", "[]", 50s), file_);
   EXPECT_EQ(news(), "saved look_again ");
+}
+
+TEST_F(ConfigWatchTest, NoticesAnotherFileOfTheSameSizeAndTime) {
+  fs::rename(save(fs::path(file_) += ".new", "[]", 100s), file_);
+  EXPECT_EQ(news(), "saved look_again ");
+}
+
+TEST_F(ConfigWatchTest, NoticesARewriteWhoseTimeWasSetBack) {
+  // The system's own clock for changes may need a tick to move on.
+  const auto before = os::stamp_of(file_);
+  ASSERT_TRUE(eventually([&] { return os::stamp_of(save(file_, "[]", 100s)) != before; }));
+  EXPECT_EQ(news(), "saved look_again ");
+}
+
+TEST_F(ConfigWatchTest, AFileThatFailsIsTriedLessAndLessOftenUntilItIsSaved) {
+  const auto seconds_between_tries = [&](std::size_t count) {
+    std::vector<std::int64_t> waits;
+    for (core::Instant last = now_; waits.size() < count && now_ < last + 1h;) {
+      if (next_poll() == News::none) continue;
+      waits.push_back((now_ - std::exchange(last, now_)) / 1s);
+      watch_.retry_later(now_);
+    }
+    return waits;
+  };
+  EXPECT_THAT(seconds_between_tries(7), testing::ElementsAre(1, 2, 4, 8, 16, 30, 30));
+  save(file_, "{ }", 50s);
+  EXPECT_THAT(seconds_between_tries(3), testing::ElementsAre(0, 1, 2));
 }
 
 TEST_F(ConfigWatchTest, WaitsForASlowSaveToEnd) {

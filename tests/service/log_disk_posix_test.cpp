@@ -38,6 +38,26 @@ TEST_F(LogFolder, ALineCutShortByAFullDiskDoesNotJoinTheNext) {
   EXPECT_EQ(text_of("a.log"), "a\nb\ne\n");
 }
 
+// As /dev/stdout is, when standard output goes to a file.
+TEST_F(LogFolder, ALinkIsFollowedAndNeverRotated) {
+  std::filesystem::create_symlink("first", at("a.log"));
+  RotatingFile file(at("a.log"));
+  append(file, "abc");
+  EXPECT_EQ(layout(), "- - - abc");
+  std::filesystem::remove(at("a.log"));
+  std::filesystem::create_symlink("second", at("a.log"));
+  append(file, "d");
+  EXPECT_EQ(text_of("first") + '|' + text_of("second"), "a\nb\nc\n|d\n");
+}
+
+TEST_F(LogFolder, ALinkWithAnArchivesNameIsLeftAlone) {
+  std::filesystem::create_symlink("elsewhere", at("a.2.log"));
+  RotatingFile file(at("a.log"));
+  append(file, "abcdefg");
+  EXPECT_TRUE(is_symlink(at("a.2.log")));
+  EXPECT_EQ(text_of("a.3.log"), "c\nd\n");
+}
+
 TEST_F(LogFolder, ADeviceIsNeverRotated) {
   std::filesystem::create_symlink("/dev/null", at("a.log"));
   RotatingFile file(at("a.log"));

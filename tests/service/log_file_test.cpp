@@ -47,6 +47,24 @@ TEST_F(LogFolder, ALogThatIsMovedAwayStartsAgain) {
   EXPECT_EQ(layout(), "- - - b");
 }
 
+TEST_F(LogFolder, ANewFileInItsPlaceGetsTheLines) {
+  RotatingFile file(at("a.log"));
+  append(file, "a");
+  std::filesystem::rename(at("a.log"), at("kept.log"));
+  std::ofstream(at("a.log")).close();
+  append(file, "bcd");
+  EXPECT_EQ(layout(), "- bc - d");
+  EXPECT_EQ(text_of("kept.log"), "a\n");
+}
+
+TEST_F(LogFolder, AFolderWithAnArchivesNameIsPassedOver) {
+  for (const char* name : {"a.1.log", "a.4.log"}) std::filesystem::create_directory(at(name));
+  RotatingFile file(at("a.log"));
+  append(file, "abcdefg");
+  EXPECT_TRUE(is_directory(at("a.1.log")) && is_directory(at("a.4.log")));
+  EXPECT_EQ(text_of("a.3.log") + text_of("a.2.log") + text_of("a.log"), "c\nd\ne\nf\ng\n");
+}
+
 TEST_F(LogFolder, LinesCarryTimeOffsetAndLevel) {
   LogFile log({at("new/a.log")}, false);
   log::debug("hidden");

@@ -36,7 +36,7 @@ void Account::allow_service_logon() const {
   BYTE sid[SECURITY_MAX_SID_SIZE];
   wchar_t domain[256];
   DWORD sid_size = sizeof sid, domain_size = static_cast<DWORD>(std::size(domain));
-  SID_NAME_USE kind{};
+  SID_NAME_USE kind = SidTypeUnknown;
   const std::wstring lookup = widen(name.starts_with(".\\") ? name.substr(2) : name);
   if (!LookupAccountNameW(nullptr, lookup.c_str(), sid, &sid_size, domain, &domain_size, &kind)) {
     if (GetLastError() != ERROR_NONE_MAPPED) fail("cannot look up the account " + name);

@@ -76,6 +76,7 @@ void grant_outside_access(const fs::path& config, const DataFolder& data, const 
   }
   const fs::path runs = settings.runs.path.parent_path();
   if (program.runs_jobs && !is_inside(runs, data.runs())) grant_run_folder(runs, sid);
+  for (const std::string& warning : settings.warnings) std::cerr << "warning: " << warning << '\n';
   const fs::path logs = settings.log.path.parent_path();
   if (is_inside(logs, data.logs())) return;
   try {
