@@ -1,11 +1,15 @@
 #include "core/os/cpu.h"
 
 #include <windows.h>
+// After windows.h, which it needs.
+#include <winternl.h>
 
 #include <algorithm>
-#include <bit>
+#include <array>
 
 #include "core/os/filetime_win32.h"
+#include "core/os/processors_win32.h"
+#include "core/os/version_win32.h"
 
 namespace tidepool::os {
 namespace {
@@ -28,15 +32,32 @@ double job_share_of_machine() {
   return control.flags & RateControl::kHardCap ? control.rate / 1e4 : 1;
 }
 
+Processors processors() {
+  DWORD_PTR process = 0, system = 0;
+  GetProcessAffinityMask(GetCurrentProcess(), &process, &system);
+  static const DWORD build = windows_build();
+  return {GetActiveProcessorCount(ALL_PROCESSOR_GROUPS), GetActiveProcessorGroupCount(), process,
+          system, build};
+}
+
+// No Win32 call gives another group's times.
+double idle_seconds_of_group(WORD group) {
+  using Query = LONG WINAPI(SYSTEM_INFORMATION_CLASS, void*, ULONG, void*, ULONG, ULONG*);
+  static auto* const query = find_function<Query>(L"ntdll.dll", "NtQuerySystemInformationEx");
+  std::array<SYSTEM_PROCESSOR_PERFORMANCE_INFORMATION, 64> times{};
+  ULONG size = 0;
+  query(SystemProcessorPerformanceInformation, &group, sizeof group, times.data(), sizeof times,
+        &size);
+  double seconds = 0;
+  for (const auto& one : times) seconds += static_cast<double>(one.IdleTime.QuadPart) / 1e7;
+  return seconds;
+}
+
 }  // namespace
 
 double usable_cores() {
-  const double machine = GetActiveProcessorCount(ALL_PROCESSOR_GROUPS);
-  DWORD_PTR process = 0, system = 0;
-  GetProcessAffinityMask(GetCurrentProcess(), &process, &system);
-  // The mask is empty when the process spans processor groups.
-  const double allowed = process != 0 ? std::popcount(process) : machine;
-  return std::min(allowed, machine * job_share_of_machine());
+  const Processors found = processors();
+  return std::min<double>(found.usable(), found.in_all * job_share_of_machine());
 }
 
 double process_cpu_seconds() {
@@ -46,6 +67,14 @@ double process_cpu_seconds() {
 }
 
 double idle_cpu_seconds() {
+  static const Processors at_start = processors();  // A running total must keep to the same ones.
+  if (at_start.spans_groups()) {
+    double seconds = 0;
+    for (unsigned group = 0; group < at_start.groups; ++group) {
+      seconds += idle_seconds_of_group(static_cast<WORD>(group));
+    }
+    return seconds;
+  }
   FILETIME idle{}, kernel{}, user{};
   GetSystemTimes(&idle, &kernel, &user);
   return to_seconds(idle);

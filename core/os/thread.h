@@ -23,7 +23,14 @@ class Thread {
 // These act on the calling thread.
 void name_thread(const char* name);
 void lower_thread_priority();
-void yield_thread();
+
+// For a thread that others wait on, so that workers who compute cannot keep it from running. Linux
+// favours a thread that mostly sleeps without being asked.
+void raise_thread_priority();
+
+// One turn of a short spin. On Windows it keeps the core: a yield there can last a time slice.
+void pause_in_spin();
+
 double thread_cpu_seconds();
 
 }  // namespace tidepool::os

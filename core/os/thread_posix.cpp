@@ -46,7 +46,9 @@ void name_thread(const char* name) { pthread_setname_np(pthread_self(), name); }
 // On Linux a nice value belongs to one thread, and the programs it starts inherit it.
 void lower_thread_priority() { setpriority(PRIO_PROCESS, static_cast<id_t>(gettid()), 19); }
 
-void yield_thread() { sched_yield(); }
+void raise_thread_priority() {}
+
+void pause_in_spin() { sched_yield(); }
 
 double thread_cpu_seconds() { return read_clock(CLOCK_THREAD_CPUTIME_ID); }
 

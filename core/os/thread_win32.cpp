@@ -7,6 +7,7 @@
 
 #include "core/os/filetime_win32.h"
 #include "core/os/handle_win32.h"
+#include "core/os/version_win32.h"
 
 namespace tidepool::os {
 namespace {
@@ -44,15 +45,20 @@ double Thread::cpu_seconds() const { return cpu_seconds_of(native_->thread.get()
 
 void name_thread(const char* name) {
   // Looked up at run time because Windows Server 2016 does not export it from kernel32.
-  using Describe = HRESULT(WINAPI*)(HANDLE, PCWSTR);
-  const auto describe = reinterpret_cast<Describe>(reinterpret_cast<void (*)()>(
-      GetProcAddress(GetModuleHandleW(L"kernelbase.dll"), "SetThreadDescription")));
+  auto* const describe =
+      find_function<HRESULT WINAPI(HANDLE, PCWSTR)>(L"kernelbase.dll", "SetThreadDescription");
   if (describe) describe(GetCurrentThread(), std::wstring(name, name + std::strlen(name)).c_str());
 }
 
 void lower_thread_priority() { SetThreadPriority(GetCurrentThread(), THREAD_PRIORITY_LOWEST); }
 
-void yield_thread() { SwitchToThread(); }
+void raise_thread_priority() {
+  SetThreadPriority(GetCurrentThread(), THREAD_PRIORITY_ABOVE_NORMAL);
+}
+
+void pause_in_spin() {
+  for (int turn = 0; turn < 16; ++turn) YieldProcessor();
+}
 
 double thread_cpu_seconds() { return cpu_seconds_of(GetCurrentThread()); }
 

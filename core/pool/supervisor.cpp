@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/os/cpu.h"
+#include "core/os/fine_timers.h"
 
 namespace tidepool::core {
 
@@ -60,13 +61,17 @@ std::vector<std::shared_ptr<WorkerPool>> Supervisor::pools() const {
 
 void Supervisor::run() {
   os::name_thread("supervisor");
+  os::raise_thread_priority();
   is_supervising = true;
+  std::optional<os::FineTimers> fine_timers;
   while (!stopping_) {
     const Instant now = Clock::now();
     measure_cpu(now);
     Instant next = visit_pools(now);
     if (const auto wait = errands_->supervise(now)) next = std::min(next, now + *wait);
     if (wind_down_retired_pools()) next = std::min(next, now + 100ms);
+    if (next == Instant::max()) fine_timers.reset();  // Every pool is at rest.
+    if (next != Instant::max() && !fine_timers) fine_timers.emplace();
     attention_.wait_until(next);
   }
 }

@@ -248,7 +248,7 @@ bool WorkerPool::end_batch(Worker& worker, Instant now, Deferred& deferred) {
 bool WorkerPool::look_for_work() const {
   if (has_work_.load(std::memory_order_relaxed)) return true;
   for (const Instant until = Clock::now() + kLookTime; Clock::now() < until;) {
-    os::yield_thread();
+    os::pause_in_spin();
     if (has_work_.load(std::memory_order_relaxed)) return true;
   }
   return false;

@@ -7,10 +7,15 @@ namespace tidepool::net {
 
 class BindError : public std::runtime_error {
  public:
-  BindError(const std::string& message, bool may_appear)
-      : std::runtime_error(message), address_may_appear(may_appear) {}
+  enum class Cause {
+    lasting,
+    missing_address,  // As it can be during boot.
+    old_connections,  // Of an earlier listener.
+  };
 
-  bool address_may_appear;  // The machine lacks it for now, as it can during boot.
+  BindError(const std::string& message, Cause why) : std::runtime_error(message), cause(why) {}
+
+  Cause cause;
 };
 
 }  // namespace tidepool::net

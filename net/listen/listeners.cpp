@@ -12,6 +12,8 @@
 namespace tidepool::net {
 namespace {
 
+constexpr std::chrono::milliseconds kReopenPeriod{250};
+
 bool is_udp(const ListenerOptions& options) { return options.protocol == Protocol::udp_echo; }
 
 bool lacks_address(const std::error_code& error) {
@@ -24,6 +26,18 @@ std::string bind_failure(const Listening& place, const std::error_code& error) {
   return fmt::format("cannot listen on {}{}: {}{}{}", place.where(),
                      place.protocol == Protocol::udp_echo ? " (UDP)" : "", error.message(),
                      advice.empty() ? "" : "; ", advice);
+}
+
+BindError bind_error(Protocol protocol, const Endpoint& endpoint, const std::error_code& error) {
+  const Listening place{protocol, endpoint.address, endpoint.port};
+  if (lacks_address(error)) return {bind_failure(place, error), BindError::Cause::missing_address};
+  if (protocol == Protocol::udp_echo || !is_kept_for_old_connections(endpoint.port)) {
+    return {bind_failure(place, error), BindError::Cause::lasting};
+  }
+  return {fmt::format("cannot listen on {} yet: Windows keeps the port until its earlier "
+                      "connections have closed",
+                      place.where()),
+          BindError::Cause::old_connections};
 }
 
 }  // namespace
@@ -46,19 +60,37 @@ std::vector<Listening> Listeners::configure(const std::vector<ListenerOptions>& 
     bind(slots, unused, false);
     bind(slots, unused, true);
     report_skipped(slots);
-  } catch (const BindError&) {
+  } catch (const BindError& error) {
     slots.clear();
-    for (const auto& [number, old] : unused) {
-      if (old->is_open()) continue;
-      if (const std::error_code error = old->open(old->bound)) {
-        log::error("cannot listen on {} again: {}", old->bound.text(), error.message());
-      }
-      old->start();
-    }
-    throw;
+    const std::string closed = reopen_closed_ports();
+    if (closed.empty()) throw;
+    throw BindError(
+        fmt::format("{}; {} had to be closed for that, and opens again as soon as it can",
+                    error.what(), closed),
+        error.cause);
   }
   for (const auto& [number, old] : unused) old->close();
   return adopt(slots);
+}
+
+// Returns those that are still closed, which are tried again until they open or are unwanted.
+std::string Listeners::reopen_closed_ports() {
+  std::string closed;
+  for (const auto& [number, port] : ports_) {
+    if (port->is_open()) continue;
+    if (port->open(port->bound)) {
+      closed += (closed.empty() ? "" : ", ") + port->bound.text();
+    } else {
+      log::info("listening on {} again", port->bound.text());
+      port->start();
+    }
+  }
+  if (closed.empty()) return closed;
+  reopening_.expires_after(kReopenPeriod);
+  reopening_.async_wait([this](std::error_code cancelled) {
+    if (!cancelled && takes_work_) reopen_closed_ports();
+  });
+  return closed;
 }
 
 // Moves the sockets that still fit from `unused` to their slots.
@@ -119,14 +151,13 @@ void Listeners::bind(Slots& slots, const Ports& unused, bool overlapping) {
     } else if (slot->options->skips_busy_ports && !missing && !is_out_of_resources(error)) {
       slot->skipped_for = error;
     } else if (!missing || !slot->is_second_family) {
-      throw BindError(
-          bind_failure({slot->options->protocol, endpoint.address, endpoint.port}, error), missing);
+      throw bind_error(slot->options->protocol, endpoint, error);
     }
   }
 }
 
 std::shared_ptr<Port> Listeners::make_port(Protocol protocol) {
-  if (protocol != Protocol::udp_echo) return make_tcp_port(io_, choose_);
+  if (protocol != Protocol::udp_echo) return make_tcp_(io_, choose_);
   if (!udp_) udp_ = std::make_shared<UdpCommons>(std::random_device()());
   return make_udp_port(choose_(protocol), udp_);
 }
@@ -143,7 +174,7 @@ void Listeners::report_skipped(const Slots& slots) {
   for (const auto& [group, ports] : skipped) {
     const auto& [protocol, address, error] = group;
     const std::string failure = bind_failure({protocol, address, ports}, error);
-    if (!has_any) throw BindError(failure, false);
+    if (!has_any) throw BindError(failure, BindError::Cause::lasting);
     log::warn("skipped: {}", failure);
   }
 }
@@ -177,6 +208,7 @@ ListenerTable Listeners::table() const {
 
 void Listeners::stop_taking_work() {
   thread_.check();
+  takes_work_ = false;
   for (const auto& [number, port] : ports_) {
     if (!is_for_monitoring(port->options->protocol)) port->close();
   }

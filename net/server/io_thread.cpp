@@ -67,6 +67,7 @@ void IoThread::close() {
 
 void IoThread::run() {
   os::name_thread("io");
+  os::raise_thread_priority();
   const auto keep_running = asio::make_work_guard(io_);
   bool hot = false;
   while (!closing_ || !connections_.is_empty()) {
@@ -104,7 +105,7 @@ bool IoThread::do_ready_work() {
 
 bool IoThread::look_for_work() {
   for (const core::Instant until = core::Clock::now() + kLookTime; core::Clock::now() < until;) {
-    os::yield_thread();
+    os::pause_in_spin();
     if (do_ready_work()) return true;
   }
   return false;

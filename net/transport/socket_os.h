@@ -21,6 +21,13 @@ int longest_backlog();
 // Whether bind() failed because this machine lacks the address.
 bool is_missing_address(const std::error_code& error);
 
+// Whether nothing listens on a port that bind() was refused, and only the connections of an earlier
+// listener are left. Windows keeps an exclusive port for them; Linux does not.
+bool is_kept_for_old_connections(std::uint16_t port);
+
+// Before a connect to this machine. Windows otherwise answers a refusal by trying for two seconds.
+void accept_refusal_at_once(NativeSocket socket);
+
 // Whether accept() failed for want of descriptors or memory.
 bool is_out_of_resources(const std::error_code& error);
 

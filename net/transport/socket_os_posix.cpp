@@ -28,6 +28,10 @@ int longest_backlog() { return 65535; }
 
 bool is_missing_address(const std::error_code& error) { return error.value() == EADDRNOTAVAIL; }
 
+bool is_kept_for_old_connections(std::uint16_t /*port*/) { return false; }
+
+void accept_refusal_at_once(NativeSocket /*socket*/) {}
+
 bool is_out_of_resources(const std::error_code& error) {
   const int code = error.value();
   return code == EMFILE || code == ENFILE || code == ENOBUFS || code == ENOMEM;

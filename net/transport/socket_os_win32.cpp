@@ -1,12 +1,34 @@
 #include <winsock2.h>
-// After winsock2.h, which it needs.
+#include <ws2ipdef.h>
+// After those, which they need.
+#include <iphlpapi.h>
 #include <mstcpip.h>
 
 #include <algorithm>
+#include <span>
+#include <vector>
 
+#include "core/os/version_win32.h"
 #include "net/transport/socket_os.h"
 
 namespace tidepool::net {
+namespace {
+
+template <typename Table>
+void add_states_on(std::uint16_t port, ULONG family, std::vector<DWORD>& states) {
+  std::vector<Table> room(64);
+  for (DWORD error = ERROR_INSUFFICIENT_BUFFER; error != NO_ERROR;) {
+    if (error != ERROR_INSUFFICIENT_BUFFER) return;
+    room.resize(2 * room.size());
+    auto size = static_cast<DWORD>(room.size() * sizeof(Table));
+    error = GetExtendedTcpTable(room.data(), &size, FALSE, family, TCP_TABLE_OWNER_PID_ALL, 0);
+  }
+  for (const auto& row : std::span(&room.front().table[0], room.front().dwNumEntries)) {
+    if (ntohs(static_cast<u_short>(row.dwLocalPort)) == port) states.push_back(row.dwState);
+  }
+}
+
+}  // namespace
 
 std::error_code claim_port_exclusively(NativeSocket socket) {
   const BOOL on = TRUE;
@@ -19,6 +41,23 @@ std::error_code claim_port_exclusively(NativeSocket socket) {
 int longest_backlog() { return -65535; }
 
 bool is_missing_address(const std::error_code& error) { return error.value() == WSAEADDRNOTAVAIL; }
+
+bool is_kept_for_old_connections(std::uint16_t port) {
+  std::vector<DWORD> states;
+  add_states_on<MIB_TCPTABLE_OWNER_PID>(port, AF_INET, states);
+  add_states_on<MIB_TCP6TABLE_OWNER_PID>(port, AF_INET6, states);
+  return !states.empty() && std::ranges::count(states, DWORD{MIB_TCP_STATE_LISTEN}) == 0;
+}
+
+// Before Windows 10 version 1709 there is no value for "never", and zero means the default.
+void accept_refusal_at_once(NativeSocket socket) {
+  static const UCHAR retries =
+      os::windows_build() >= 16299 ? TCP_INITIAL_RTO_NO_SYN_RETRANSMISSIONS : 1;
+  TCP_INITIAL_RTO_PARAMETERS parameters{TCP_INITIAL_RTO_UNSPECIFIED_RTT, retries};
+  DWORD returned = 0;
+  WSAIoctl(socket, SIO_TCP_INITIAL_RTO, &parameters, sizeof parameters, nullptr, 0, &returned,
+           nullptr, nullptr);
+}
 
 bool is_out_of_resources(const std::error_code& error) {
   const int code = error.value();

@@ -7,6 +7,7 @@
 #include <stdexcept>
 
 #include "core/format.h"
+#include "core/os/fine_timers.h"
 #include "core/text.h"
 #include "net/transport/socket_os.h"
 #include "service/client/connection.h"
@@ -228,6 +229,7 @@ class Bench {
 BenchResult run_bench(const BenchOptions& options,
                       const std::function<void(const BenchResult&)>& progress) {
   net::raise_descriptor_limit();
+  const os::FineTimers fine_timers;  // For --rate.
   Bench bench(options);
   bench.connect();
   return bench.load(progress);

@@ -1,4 +1,5 @@
 #include "service/client/client.h"
+#include "service/path_argument.h"
 
 #include <cstdint>
 #include <stdexcept>
@@ -61,7 +62,7 @@ ServerAddress ServerAddress::parse(std::string_view text) {
 void ServerAddress::use_tls(const std::optional<std::string>& ca_file) {
   try {
     tls = std::make_shared<const net::TlsClient>(
-        host, ca_file ? std::optional(core::path_from_utf8(*ca_file)) : std::nullopt);
+        host, ca_file ? std::optional(path_argument("--ca-file", *ca_file)) : std::nullopt);
   } catch (const net::TlsError& error) {
     throw UsageError(error.what());
   }

@@ -1,9 +1,10 @@
 #include "service/client/stream.h"
 
-#include <asio/connect.hpp>
 #include <asio/write.hpp>
 #include <stdexcept>
 #include <utility>
+
+#include "net/transport/socket_os.h"
 
 namespace tidepool::service {
 namespace {
@@ -29,14 +30,31 @@ Endpoints resolve(asio::io_context& io, const ServerAddress& server) {
   return endpoints;
 }
 
+void open_for(const asio::ip::tcp::endpoint& server, asio::ip::tcp::socket& socket) {
+  asio::error_code error;
+  socket.close(error);
+  socket.open(server.protocol(), error);
+  if (!error && server.address().is_loopback()) {
+    net::accept_refusal_at_once(static_cast<net::NativeSocket>(socket.native_handle()));
+  }
+}
+
 void Stream::connect(const Endpoints& endpoints) {
   trust_ = endpoints.tls;
-  asio::async_connect(socket_, endpoints.addresses,
-                      [this](const asio::error_code& error, const asio::ip::tcp::endpoint& server) {
-                        if (error) return fail("cannot connect: " + error.message());
-                        server_ = server;
-                        if (!is_closed_) begin();
-                      });
+  try_addresses({endpoints.addresses.rbegin(), endpoints.addresses.rend()});
+}
+
+void Stream::try_addresses(std::vector<asio::ip::tcp::endpoint> untried) {
+  server_ = untried.back();
+  untried.pop_back();
+  open_for(server_, socket_);
+  socket_.async_connect(server_,
+                        [this, untried = std::move(untried)](const asio::error_code& error) {
+                          if (is_closed_) return;
+                          if (!error) return begin();
+                          if (untried.empty()) return fail("cannot connect: " + error.message());
+                          try_addresses(untried);
+                        });
 }
 
 void Stream::begin() {

@@ -21,6 +21,9 @@ struct Endpoints {
 // Throws std::runtime_error.
 Endpoints resolve(asio::io_context& io, const ServerAddress& server);
 
+// Readies a socket to connect there. If that fails, so will the connect, with the cause.
+void open_for(const asio::ip::tcp::endpoint& server, asio::ip::tcp::socket& socket);
+
 // A client's bytes to and from a server, over TCP or TLS. It belongs to the thread that runs its
 // I/O context, and must live until that context has stopped running.
 class Stream {
@@ -56,6 +59,7 @@ class Stream {
   virtual void failed(const std::string& why) = 0;
 
  private:
+  void try_addresses(std::vector<asio::ip::tcp::endpoint> untried);  // The last is next.
   void begin();
   void read();
   void take(std::string_view bytes);

@@ -20,6 +20,7 @@ using core::Clock;
 constexpr core::Duration kProgressPeriod = 500ms;
 constexpr core::Duration kLastReplies = 500ms;  // For interrupted work to return and be answered.
 constexpr core::Duration kLogFlush = 2s;
+constexpr core::Duration kLongestTimeWait = 4min;  // That Windows keeps a closed connection for.
 
 void log_failed_start(LogFile& log_file, const std::exception& error) {
   log::error("cannot start: {}", error.what());
@@ -85,20 +86,27 @@ class Runtime {
               options_.config ? core::to_utf8(*options_.config) : "the built-in defaults");
     os::keep_memory_reserve();
     assembly_.emplace(program_, monitor_, options_.mend_store);
-    const core::Instant give_up = Clock::now() + options_.bind_patience;
+    const core::Instant began = Clock::now();
+    log::Throttle waiting;
     std::vector<Listening> listening;
     for (bool bound = false; !bound;) {
       try {
         listening = assembly_->apply(settings_);
         bound = true;
       } catch (const net::BindError& error) {
-        if (!error.address_may_appear || Clock::now() >= give_up || controls_.stop_) throw;
+        if (Clock::now() - began >= patience_with(error.cause) || controls_.stop_) throw;
+        waiting.warn("waiting to start: {}", error.what());
         events_.starting();
         controls_.changed_.wait_until(Clock::now() + kProgressPeriod);
       }
     }
     log_what_is_new(listening);
     events_.started(listening, log_file_->path());
+  }
+
+  core::Duration patience_with(net::BindError::Cause cause) const {
+    if (cause == net::BindError::Cause::missing_address) return options_.bind_patience;
+    return cause == net::BindError::Cause::old_connections ? kLongestTimeWait : core::Duration{};
   }
 
   void log_what_is_new(const std::vector<Listening>& listening) {

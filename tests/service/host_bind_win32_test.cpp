@@ -3,7 +3,11 @@
 #include <gtest/gtest.h>
 #include <winsock2.h>
 
+#include <asio/io_context.hpp>
+#include <asio/ip/tcp.hpp>
+
 #include "net/server/server.h"
+#include "net/transport/socket_os.h"
 
 namespace tidepool::service {
 namespace {
@@ -40,6 +44,18 @@ TEST(Bind, AListenerHoldsItsPortExclusively) {
   ASSERT_NE(socket, INVALID_SOCKET);
   EXPECT_TRUE(has_option(socket, SO_EXCLUSIVEADDRUSE));
   EXPECT_FALSE(has_option(socket, SO_REUSEADDR));
+}
+
+TEST(Bind, APortIsKeptForOldConnectionsOnlyOnceItsListenerHasGone) {
+  asio::io_context io;
+  asio::ip::tcp::acceptor listener(io, {asio::ip::address_v4::loopback(), 0});
+  const asio::ip::tcp::endpoint place = listener.local_endpoint();
+  asio::ip::tcp::socket client(io);
+  client.connect(place);
+  const asio::ip::tcp::socket accepted = listener.accept();
+  EXPECT_FALSE(net::is_kept_for_old_connections(place.port()));
+  listener.close();
+  EXPECT_TRUE(net::is_kept_for_old_connections(place.port()));
 }
 
 }  // namespace

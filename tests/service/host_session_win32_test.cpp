@@ -46,6 +46,22 @@ class Session : public testing::Test {
                           }};
 };
 
+TEST_F(Session, ARestartThatWasQueuedBeforeAStopEndsAtOnce) {
+  const auto serves = [](ServiceSession::Start start) {
+    bool served = false;
+    ServiceSession(
+        kName, [](SERVICE_STATUS) {}, [](EventId, const std::string&) {})
+        .run([&](Controls&, HostEvents&) { served = true; }, start);
+    return served;
+  };
+  start();
+  EXPECT_TRUE(serves(ServiceSession::Start::after_failure));
+  session_.control(SERVICE_CONTROL_STOP);
+  EXPECT_FALSE(serves(ServiceSession::Start::after_failure));
+  EXPECT_TRUE(serves(ServiceSession::Start::asked_for));
+  EXPECT_TRUE(serves(ServiceSession::Start::after_failure));
+}
+
 TEST_F(Session, RunsOnlyOnceListeningAndCountsProgressWhilePending) {
   session_.run([&](Controls&, HostEvents& events) {
     events.starting();

@@ -3,6 +3,8 @@
 #include <asio/write.hpp>
 #include <utility>
 
+#include "service/client/stream.h"
+
 namespace tidepool::service::probe {
 
 EchoLink::EchoLink(Path& path, std::uint16_t port)
@@ -27,6 +29,7 @@ void EchoLink::rest(core::Instant until, Done done) {
 void EchoLink::connect() {
   alarm_.set(core::Clock::now() + options_.timeout,
              [this] { finish(verdict_on_error(asio::error::timed_out)); });
+  open_for(server_, socket_);
   socket_.async_connect(server_, lifeline_.guard([this](std::error_code error) {
     // On this machine, a closed port can be given to the socket itself, which then echoes.
     if (!error && socket_.local_endpoint(error) == server_) error = asio::error::connection_refused;

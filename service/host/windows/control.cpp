@@ -102,7 +102,9 @@ void start(const std::string& name, const Program& program) {
 
 void stop_and_wait(const InstalledService& service) {
   const SERVICE_STATUS_PROCESS status = service.settle();
-  if (status.dwCurrentState == SERVICE_STOPPED) return;
+  if (status.dwCurrentState == SERVICE_STOPPED) {  // Perhaps only until a restart that is queued.
+    return PublishedState(service.launch().name).set_meant_to_be_stopped(true);
+  }
   const os::Handle process(OpenProcess(SYNCHRONIZE, FALSE, status.dwProcessId));
   const DWORD error = service.control(SERVICE_CONTROL_STOP);
   if (service.settle().dwCurrentState != SERVICE_STOPPED) {

@@ -3,6 +3,7 @@
 #include <windows.h>
 
 #include "core/os/event.h"
+#include "core/os/version_win32.h"
 #include "service/host/windows/control.h"
 #include "service/host/windows/crash_report.h"
 #include "service/host/windows/data_folder.h"
@@ -36,12 +37,26 @@ DWORD WINAPI handle_control(DWORD code, DWORD /*event*/, void* /*data*/, void* /
   return launch->session.control(code);
 }
 
+// MinGW's headers lack QueryServiceDynamicInformation, and its SERVICE_START_REASON values.
+ServiceSession::Start start_of(SERVICE_STATUS_HANDLE service) {
+  constexpr DWORD kStartReasonLevel = 1, kRestartOnFailure = 0x8;
+  using Query = BOOL WINAPI(SERVICE_STATUS_HANDLE, DWORD, void**);
+  auto* const query = os::find_function<Query>(L"advapi32.dll", "QueryServiceDynamicInformation");
+  void* reason = nullptr;
+  const bool is_restart = query && query(service, kStartReasonLevel, &reason) &&
+                          *static_cast<DWORD*>(reason) == kRestartOnFailure;
+  LocalFree(reason);
+  return is_restart ? ServiceSession::Start::after_failure : ServiceSession::Start::asked_for;
+}
+
 void WINAPI service_main(DWORD /*argc*/, wchar_t** /*argv*/) {
   launch->status_handle =
       RegisterServiceCtrlHandlerExW(widen(launch->options.name).c_str(), &handle_control, nullptr);
-  launch->session.run([](Controls& controls, HostEvents& events) {
-    serve(launch->program, launch->options, controls, events);
-  });
+  launch->session.run(
+      [](Controls& controls, HostEvents& events) {
+        serve(launch->program, launch->options, controls, events);
+      },
+      start_of(launch->status_handle));
   launch->finished.set();
 }
 

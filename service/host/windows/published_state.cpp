@@ -52,6 +52,12 @@ void PublishedState::publish_reload(const std::string& error) const {
   post([&] { key_.set_number(L"Reloads", reloads() + 1); });
 }
 
+void PublishedState::set_meant_to_be_stopped(bool stopped) const {
+  post([&] { key_.set_number(L"Stopped", stopped ? 1 : 0); });
+}
+
+bool PublishedState::is_meant_to_be_stopped() const { return key_.number(L"Stopped") != 0; }
+
 std::vector<net::Listening> PublishedState::listeners() const {
   std::vector<net::Listening> listeners;
   std::istringstream lines(key_.text(L"Listening"));

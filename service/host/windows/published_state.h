@@ -26,6 +26,10 @@ class PublishedState {
   void publish_error(const std::string& error) const;   // Empty for none.
   void publish_reload(const std::string& error) const;  // The same, and counts a reload.
 
+  // Set by a stop, and cleared by a start that someone asked for.
+  void set_meant_to_be_stopped(bool stopped) const;
+  bool is_meant_to_be_stopped() const;
+
   std::vector<net::Listening> listeners() const;
   std::filesystem::path log_file() const;
   std::string error() const;  // Why the last start or reload failed.

@@ -14,7 +14,13 @@ ServiceSession::ServiceSession(std::string name, StatusReporter::Send send_statu
       published_(name_),
       status_(std::move(send_status)) {}
 
-void ServiceSession::run(const std::function<void(Controls&, HostEvents&)>& serve) {
+void ServiceSession::run(const std::function<void(Controls&, HostEvents&)>& serve, Start start) {
+  if (start == Start::after_failure && published_.is_meant_to_be_stopped()) {
+    log_event_(EventId::stopped, name_ + " stays stopped: it was told to stop after it failed.");
+    status_.starting();
+    return status_.stopped(kSuccess);
+  }
+  published_.set_meant_to_be_stopped(false);
   published_.publish_error("");
   status_.starting();
   try {
@@ -43,6 +49,7 @@ DWORD ServiceSession::control(DWORD code) {
     case SERVICE_CONTROL_PRESHUTDOWN:
     case SERVICE_CONTROL_SHUTDOWN:
       status_.stopping({});
+      published_.set_meant_to_be_stopped(true);
       controls_.stop();
       return NO_ERROR;
     case SERVICE_CONTROL_PAUSE:

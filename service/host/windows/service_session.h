@@ -20,8 +20,12 @@ class ServiceSession final : public HostEvents {
 
   ServiceSession(std::string name, StatusReporter::Send send_status, LogEvent log_event);
 
-  // Calls `serve` and sees that STOPPED is reported, however it ends.
-  void run(const std::function<void(Controls&, HostEvents&)>& serve);
+  enum class Start { asked_for, after_failure };
+
+  // Calls `serve` and sees that STOPPED is reported, however it ends. Windows cannot cancel a
+  // restart that it has queued, so one that comes after an administrator's stop ends at once.
+  void run(const std::function<void(Controls&, HostEvents&)>& serve,
+           Start start = Start::asked_for);
 
   // On the dispatcher's thread. Only signals, and returns what a HandlerEx must.
   DWORD control(DWORD code);
