@@ -26,6 +26,8 @@ add_subdirectory(service)
 # A project that includes this one wants the libraries alone.
 if(NOT PROJECT_IS_TOP_LEVEL)
   set_target_properties(tidepool PROPERTIES EXCLUDE_FROM_ALL ON)
+elseif(WIN32)
+  add_subdirectory(installer)
 endif()
 
 if(TIDEPOOL_INSTALL)

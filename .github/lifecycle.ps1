@@ -3,24 +3,16 @@
 param([Parameter(Mandatory)] [string] $Msi, [Parameter(Mandatory)] [string] $Upgrade)
 
 $ErrorActionPreference = 'Stop'
+. "$PSScriptRoot/assert.ps1"
 $exe = "$env:ProgramFiles\tidepool\tidepool.exe"
 $data = "$env:ProgramData\tidepool"
 $config = "$data\tidepool.json"
 $log = "$data\logs\tidepool.log"
 
-function Assert-That([string] $Claim, [scriptblock] $Test, [int] $Seconds = 10) {
-    $deadline = (Get-Date).AddSeconds($Seconds)
-    while (-not (& $Test)) {
-        if ((Get-Date) -gt $deadline) { throw "not so: $Claim" }
-        Start-Sleep -Milliseconds 200
-    }
-    Write-Output "ok: $Claim"
-}
-
-function Invoke-Installer([string] $Option, [string] $File) {
-    $arguments = $Option, "`"$(Resolve-Path $File)`"", '/qn', '/l*v+', "`"$PWD\msiexec.log`""
+function Invoke-Installer([string] $Option, [string] $File, [string[]] $Properties = @(), [int] $Expect = 0) {
+    $arguments = @($Option, "`"$(Resolve-Path $File)`"", '/qn', '/l*v+', "`"$PWD\msiexec.log`"") + $Properties
     $code = (Start-Process msiexec $arguments -Wait -PassThru).ExitCode
-    if ($code -ne 0) { throw "msiexec $Option $File exited with $code" }
+    if ($code -ne $Expect) { throw "msiexec $Option $File exited with $code" }
 }
 
 function Invoke-Tidepool([int] $Expect = 0) {
@@ -50,7 +42,13 @@ $user = [pscredential]::new('pool-user', (ConvertTo-SecureString $password -AsPl
 New-LocalUser $user.UserName -Password $user.Password | Add-LocalGroupMember Users
 
 New-Item -ItemType Directory $data | Out-Null # With ProgramData's open permissions.
-Invoke-Installer /i $Msi
+'{ "pols": {} }' > site.json
+Invoke-Installer /i $Msi "CONFIG=`"$PWD\site.json`"" -Expect 1603
+Assert-That 'a bad CONFIG is in the log' { (Get-Content msiexec.log) -match 'did you mean' }
+Assert-That 'that install was rolled back' { -not ((Get-Registration) -or (Test-Path $exe)) }
+'{ "limits": { "max_pipeline": 99 } }' > site.json
+Invoke-Installer /i $Msi "CONFIG=`"$PWD\site.json`""
+Assert-That 'CONFIG is installed' { (Get-Content $config) -match 'max_pipeline' }
 Assert-That 'it answers' { (& $exe send ECHO hello) -eq 'hello' }
 Assert-That 'it is on PATH' { [Environment]::GetEnvironmentVariable('Path', 'Machine') -match 'tidepool' }
 Assert-That 'it has a virtual account' { (Get-Registration).StartName -eq 'NT SERVICE\tidepool' }
@@ -84,6 +82,31 @@ Assert-That 'it restarts after a crash' -Seconds 60 {
     $now = Get-Registration
     $now.State -eq 'Running' -and $now.ProcessId -ne $crashed
 }
+
+Stop-Process -Id (Get-Registration).ProcessId -Force  # The second restart is due in 15 s.
+Assert-That 'it has crashed again' { (Get-Registration).State -eq 'Stopped' }
+Invoke-Tidepool -Expect 0 stop
+Start-Sleep 20
+Assert-That 'a queued restart leaves it stopped' { (Get-Registration).State -eq 'Stopped' }
+Invoke-Tidepool -Expect 0 start
+
+$open = [Net.Sockets.TcpClient]::new('127.0.0.1', 7008)
+Invoke-Tidepool -Expect 0 stop
+$took = Measure-Command { Invoke-Tidepool -Expect 0 start }
+Write-Output "a restart beside an old connection took $($took.TotalSeconds) s"
+$open.Dispose()
+
+Assert-That 'timers are fine under load' {
+    (& $exe bench --connections 1 --seconds 2 --json 'SLEEP 1' | ConvertFrom-Json).p50_ms -lt 5
+}
+Assert-That 'a refusal on loopback is quick' {
+    (Measure-Command { & $exe send --to localhost:1 PING }).TotalSeconds -lt 1
+}
+
+$saved = Get-Content $config -Raw
+& "$PSScriptRoot/features.ps1" $exe $config (Get-Command python).Source
+$saved > $config
+Invoke-Tidepool -Expect 0 reload
 
 Invoke-Tidepool -Expect 0 firewall on
 Invoke-Installer /i $Upgrade

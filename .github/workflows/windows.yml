@@ -26,14 +26,14 @@ jobs:
           $env:VCPKG_ROOT = $env:VCPKG_INSTALLATION_ROOT
           cmake --preset msvc -DTIDEPOOL_BENCHMARKS=ON
       - name: Build
-        run: cmake --build --preset msvc --parallel --target ALL_BUILD thread_per_request
+        run: cmake --build --preset msvc --parallel --target ALL_BUILD thread_per_request asio_pool_server
       - name: Unit tests
         run: ctest --preset msvc --no-tests=error
       - name: Gather the programs
         run: |
           New-Item -ItemType Directory programs
-          Get-ChildItem build/msvc -Recurse -Include tidepool.exe, thread_per_request.exe |
-            Copy-Item -Destination programs
+          $programs = 'tidepool.exe', 'tidepool_msi.dll', 'thread_per_request.exe', 'asio_pool_server.exe'
+          Get-ChildItem build/msvc -Recurse -Include $programs | Copy-Item -Destination programs
       - uses: actions/upload-artifact@v4
         with:
           name: programs
@@ -73,9 +73,12 @@ jobs:
   lifecycle:
     needs: package
     runs-on: windows-2022
-    timeout-minutes: 15
+    timeout-minutes: 30
     steps:
       - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.11"
       - uses: actions/download-artifact@v4
         with:
           name: packages
@@ -87,10 +90,10 @@ jobs:
           name: lifecycle-logs
           path: msiexec.log
 
-  pool-sizes:
+  benchmarks:
     needs: build
     runs-on: windows-2022
-    timeout-minutes: 45
+    timeout-minutes: 75
     steps:
       - uses: actions/checkout@v4
       - uses: actions/download-artifact@v4
@@ -100,7 +103,7 @@ jobs:
       - uses: actions/setup-python@v5
         with:
           python-version: "3.11"
-      - run: python -m pip install matplotlib
+      - run: python -m pip install matplotlib psutil
       - run: >-
           python tests/bench/pool_sizes.py --tidepool programs/tidepool.exe
           --thread-per-request programs/thread_per_request.exe --out pool-sizes
@@ -108,6 +111,9 @@ jobs:
         with:
           name: pool-sizes
           path: pool-sizes
+      - run: >-
+          python tests/bench/speed.py --tidepool programs/tidepool.exe
+          --asio-pool-server programs/asio_pool_server.exe
 
   release:
     if: startsWith(github.ref, 'refs/tags/v')

@@ -89,7 +89,9 @@ void add_service_commands(CLI::App& app, const Program& program) {
 
   // An empty group hides a subcommand from the help.
   add_config(add(Action::serve, "service", "")->group(""));
-  add(Action::set_up, "msi-setup", "")->group("");
+  CLI::App* set_up = add(Action::set_up, "msi-setup", "")->group("");
+  set_up->add_option("--copy", command->config_to_copy);
+  set_up->add_flag("--overwrite", command->overwrite_config);
   add(Action::clean_up, "msi-cleanup", "")->group("");
 }
 

@@ -32,6 +32,8 @@ struct ServiceCommand {
   std::optional<std::string> account;
   bool password_from_input = false;
   bool firewall_on = false;
+  std::string config_to_copy;  // The MSI's CONFIG, as it was typed.
+  bool overwrite_config = false;
 };
 
 // Each platform has its own. Reports failure by throwing.

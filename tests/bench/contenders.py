@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -18,7 +19,10 @@ class Server:
     port: int
 
     def threads(self) -> int:
-        """On Linux only."""
+        if sys.platform == "win32":
+            import psutil
+
+            return psutil.Process(self.pid).num_threads()
         return len(list(Path(f"/proc/{self.pid}/task").iterdir()))
 
 

@@ -36,7 +36,7 @@ def measure(client: Path, server: Server, name: str) -> dict[str, float]:
 
 
 def compare(client: Path, asio_server: Path, name: str, rounds: int) -> bool:
-    cores = len(os.sched_getaffinity(0))
+    cores = (os.cpu_count() or 1) if sys.platform == "win32" else len(os.sched_getaffinity(0))
     # On a blocking load a small pool would spend the run draining its queue.
     sizes = [LARGE_POOL] if name in ("step", "mixed") else [cores, LARGE_POOL]
     runs: dict[str, list[dict[str, float]]] = {}

@@ -1,7 +1,6 @@
 """The server that a reliability benchmark measures: on loopback, with a config of its own."""
 
 import json
-import resource
 import signal
 import socket
 import struct
@@ -27,6 +26,8 @@ def wait_until(holds: Callable[[], bool], what: str) -> None:
 
 
 def allow_descriptors(count: int) -> None:
+    import resource  # Here, so that Windows can import the rest.
+
     hard_limit = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     if hard_limit < count:
         sys.exit(f"this needs {count} descriptors, and the hard limit is {hard_limit}")

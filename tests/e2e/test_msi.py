@@ -1,5 +1,6 @@
 """The MSI's tables, which Windows is strict about, and its life under Wine's msiexec."""
 
+import json
 import os
 import re
 import socket
@@ -73,10 +74,25 @@ def test_actions_run_in_order_inside_the_transaction(msis):
 
 
 def test_custom_actions_are_deferred_and_elevated(msis):
-    installed_exe, ignore_result, deferred, as_system = 18, 64, 1024, 2048
+    own_dll, installed_exe, sets_property, ignore_result, deferred, as_system = (
+        1,
+        18,
+        51,
+        64,
+        1024,
+        2048,
+    )
     types = {row["Action"]: int(row["Type"]) for row in table(msis["new"], "CustomAction")}
-    elevated = installed_exe | deferred | as_system
-    assert types == {"SetUp": elevated, "CleanUp": elevated | ignore_result}
+    assert types.pop("SetUp") == own_dll | deferred | as_system
+    assert types.pop("CleanUp") == installed_exe | deferred | as_system | ignore_result
+    assert {kind & ~as_system for kind in types.values()} == {sets_property}
+
+
+def test_config_passes_a_uac_prompt_but_not_a_repair(msis):
+    properties = {row["Property"]: row["Value"] for row in table(msis["new"], "Property")}
+    assert {"CONFIG", "OVERWRITE_CONFIG"} < set(properties["SecureCustomProperties"].split(";"))
+    rows = table(msis["new"], "InstallExecuteSequence")
+    assert "NOT Installed" in {row["Action"]: row["Condition"] for row in rows}["PlanConfig"]
 
 
 def test_an_upgrade_keeps_the_firewall_rule(msis):
@@ -85,11 +101,12 @@ def test_an_upgrade_keeps_the_firewall_rule(msis):
     assert "NOT UPGRADINGPRODUCTCODE" in clean_up["Condition"]
 
 
-def test_the_only_component_is_the_versioned_64_bit_program(msis):
-    (component,) = table(msis["new"], "Component")
-    (file,) = table(msis["new"], "File")
-    assert (component["KeyPath"], component["Attributes"]) == (file["File"], "256")
-    assert file["Version"] == "1.1.0.0" and table(msis["new"], "MsiFileHash") == []
+def test_the_program_is_versioned_and_every_component_is_64_bit(msis):
+    components = {row["KeyPath"]: row["Attributes"] for row in table(msis["new"], "Component")}
+    (file,) = [row for row in table(msis["new"], "File") if row["File"] == "tidepool.exe"]
+    assert "tidepool.exe" in components and set(components.values()) == {"256"}
+    assert file["Version"] == "1.1.0.0"
+    assert "tidepool.exe" not in [row["File_"] for row in table(msis["new"], "MsiFileHash")]
 
 
 def test_install_edit_upgrade_and_uninstall(wine, msiexec, installed):
@@ -130,3 +147,51 @@ def test_a_taken_port_is_in_the_log_after_an_install(msiexec, installed):
         installed.write_config({"listeners": [listener("work", port=port)]})
         msiexec("/i", "new")
         installed.wait_for_log(f"cannot listen on 127.0.0.1:{port}")
+
+
+@pytest.fixture
+def deploy(wine, msis, tmp_path):
+    """Installs with a config of this text. Gives the exit code, and the installer's log."""
+
+    def run(which, text, *properties):
+        config, log = tmp_path / "site.json", tmp_path / "msi.log"
+        config.write_text(text)
+        words = "/i", wine.windows_path(msis[which]), "/qn", "/l*v", wine.windows_path(log)
+        result = wine.run("msiexec", *words, f"CONFIG={wine.windows_path(config)}", *properties)
+        return result.returncode, log.read_text(errors="replace")
+
+    return run
+
+
+def site(token, port=0):
+    return json.dumps({"listeners": [listener("work", port=port)], "auth": {"token": token}})
+
+
+def test_a_given_config_is_checked_and_never_overwrites_unasked(deploy, installed):
+    code, log = deploy("old", '{"pols": {}}')
+    assert code != 0 and 'did you mean "pools"' in log
+    assert not installed.config_file.exists()
+
+    assert deploy("old", site("first"))[0] == 0
+    assert installed.ask("AUTH first").startswith("OK")
+    assert (installed.exe.parent / "docs/jobs.md").exists()
+    samples = {file.name for file in (ROOT / "installer/jobs").glob("*.*")}
+    assert {file.name for file in (installed.folder / "jobs").iterdir()} == samples
+
+    code, log = deploy("new", site("second"))
+    assert code == 0 and "add OVERWRITE_CONFIG=1" in log
+    assert installed.ask("AUTH first").startswith("OK")
+
+    assert deploy("rebuilt", site("second"), "OVERWRITE_CONFIG=1")[0] == 0
+    assert installed.ask("AUTH second").startswith("OK")
+    assert (installed.folder / "tidepool.json.old").read_text() == site("first")
+
+
+def test_a_failed_start_is_in_the_installers_log_and_the_old_config_stays(deploy, installed):
+    installed.write_config()
+    before = installed.config_file.read_bytes()
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        port = taken.getsockname()[1]
+        code, log = deploy("new", site("token", port), "OVERWRITE_CONFIG=1")
+    assert code != 0 and f"cannot listen on 127.0.0.1:{port}" in log
+    assert installed.config_file.read_bytes() == before

@@ -213,10 +213,10 @@ def test_many_runs_are_counted_and_summarised_but_failures_are_kept(serve, job):
     assert 'tidepool_job_run_seconds_count{name="job"} 501\n' in metrics
     server.stop()
     lines = server.log().splitlines()
-    single = sum(line.endswith("ms: ok") for line in lines)
+    single = sum("ms: ok" in line for line in lines)
     summed = sum(int(line.split(" had ")[1].split()[0]) for line in lines if "more runs" in line)
     assert single + summed == 500 and single < 250
-    assert sum(line.endswith("failed, exit code 70") for line in lines) == 1
+    assert sum("failed, exit code 70" in line for line in lines) == 1
 
 
 def test_python_as_a_job_of_the_installed_service(new_service):

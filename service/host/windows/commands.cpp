@@ -5,6 +5,7 @@
 #include "service/host/windows/control.h"
 #include "service/host/windows/data_folder.h"
 #include "service/host/windows/dispatcher.h"
+#include "service/host/windows/msi_setup.h"
 #include "service/host/windows/setup.h"
 
 namespace tidepool::service {
@@ -38,7 +39,7 @@ void execute(const ServiceCommand& command, const Program& program) {
       std::cout << name << ": its folders and their permissions are set up\n";
       return;
     case Action::set_up:
-      return set_up(name, program);
+      return set_up_for_msi(command, program);
     case Action::clean_up:
       return clean_up(name);
   }

@@ -43,7 +43,7 @@ void write_starter_files(const fs::path& config, const DataFolder& data, const P
     write_file(config.parent_path() / "tidepool.schema.json", config::schema_text());
   }
   if (program.runs_jobs && fs::is_empty(data.jobs())) {
-    write_file(data.jobs() / "word-count.ps1", config::sample_job_text());
+    for (const auto& [name, text] : config::sample_jobs()) write_file(data.jobs() / name, text);
   }
 }
 
@@ -180,6 +180,7 @@ void set_up(const std::string& name, const Program& program) {
 }
 
 void clean_up(const std::string& name) {
+  if (InstalledService::exists(name)) PublishedState(name).set_meant_to_be_stopped(true);
   FirewallRule(name).remove();
   FirewallRule::for_udp(name).remove();
   remove_event_source(name);
