@@ -9,7 +9,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Any
@@ -101,44 +101,57 @@ def judge_load(executable: Path, folder: Path) -> list[bool]:
     ]
 
 
-def fill(executable: Path, folder: Path, count: int) -> list[bytes]:
+def fill(executable: Path, folder: Path, count: int) -> list[str]:
     """Half of the runs stay queued, and half end at the next start, since their job has gone."""
     ids = []
     with serving(executable, folder, jobs(executable, held="hang", gone="hang")) as server:
         with server.connect() as connection, connection.makefile("rb") as replies:
             for _ in range(count // 200):
                 connection.sendall(f"START held {INPUT}\nSTART gone {INPUT}\n".encode() * 100)
-                ids += [replies.readline().removeprefix(b"OK ").strip() for _ in range(200)]
+                ids += [replies.readline().decode().removeprefix("OK ").strip() for _ in range(200)]
     with serving(executable, folder, jobs(executable, held="hang")) as server:
         wait_until(lambda: 0 < int(server.stats()["runs"]["queued"]) <= count // 2, "half end")
         assert server.stats()["runs"]["stored"] == count
     return ids
 
 
-def median_ms(caller: Caller, request: Callable[[], bytes], count: int) -> float:
-    times = []
-    for _ in range(count):
-        began = time.perf_counter()
-        reply = caller.ask(request())
-        times.append(time.perf_counter() - began)
-        assert reply.startswith(b"OK "), reply
-    return statistics.median(times) * 1e3
+def time_ms(caller: Caller, request: str) -> float:
+    began = time.perf_counter()
+    reply = caller.ask(request.encode())
+    assert reply.startswith(b"OK "), reply
+    return (time.perf_counter() - began) * 1e3
 
 
-def measure(executable: Path, folder: Path, ids: list[bytes]) -> dict[str, float]:
+def measure(executable: Path, stores: list[tuple[Path, list[str]]]) -> list[dict[str, float]]:
+    """A server on each store. They are asked in turn, so that the machine's noise meets both."""
+    figures: list[dict[str, float]] = []
+    servers, callers = [], []
     with ExitStack() as stack:
-        began = time.perf_counter()
-        server = stack.enter_context(serving(executable, folder, jobs(executable, held="hang")))
-        caller = stack.enter_context(closing(Caller(server.connect())))
-        median_ms(caller, lambda: b"STATUS " + ids[0], 1)
-        figures = {"start-up ms": (time.perf_counter() - began) * 1e3}
-        wait_until(lambda: int(server.stats()["jobs"]["held"]["running"]) == 16, "runs resume")
-        figures["STATUS ms"] = median_ms(caller, lambda: b"STATUS " + random.choice(ids), 1000)
-        for choice in ("", "held", "?state=failed", "held?state=failed", "?state=running"):
-            request = f"RUNS {choice}".strip()
-            figures[f"{request} ms"] = median_ms(caller, request.encode, 200)
-        figures["START ms"] = median_ms(caller, f"START held {INPUT}".encode, 100)
-        figures["memory MiB"] = server.peak_resident_bytes() / 2**20
+        for folder, ids in stores:
+            began = time.perf_counter()
+            server = stack.enter_context(serving(executable, folder, jobs(executable, held="hang")))
+            servers.append(server)
+            callers.append(stack.enter_context(closing(Caller(server.connect()))))
+            time_ms(callers[-1], f"STATUS {ids[0]}")
+            figures.append({"start-up ms": (time.perf_counter() - began) * 1e3})
+            wait_until(lambda: int(server.stats()["jobs"]["held"]["running"]) == 16, "runs resume")
+
+        choices = ["", " held", " ?state=failed", " held?state=failed", " ?state=running"]
+        requests = {f"RUNS{choice}": f"RUNS{choice}" for choice in choices}
+        for name, request in (
+            requests | {"STATUS": "STATUS {}", "START": f"START held {INPUT}"}
+        ).items():
+            times = [
+                [
+                    time_ms(one, request.format(random.choice(ids)))
+                    for one, (_, ids) in zip(callers, stores)
+                ]
+                for _ in range(200)
+            ]
+            for own, column in zip(figures, zip(*times)):
+                own[f"{name} ms"] = statistics.median(column)
+        for own, server in zip(figures, servers):
+            own["memory MiB"] = server.peak_resident_bytes() / 2**20
     return figures
 
 
@@ -147,7 +160,7 @@ def judge_size(executable: Path, folder: Path) -> list[bool]:
     for count in (SMALL, LARGE):
         (folder / str(count)).mkdir()
         stores.append((folder / str(count), fill(executable, folder / str(count), count)))
-    rounds = [[measure(executable, *store) for store in stores] for _ in range(ROUNDS)]
+    rounds = [measure(executable, stores) for _ in range(ROUNDS)]
     met = []
     for name in rounds[0][0]:
         small, large = (statistics.median(one[size][name] for one in rounds) for size in (0, 1))
