@@ -2,6 +2,8 @@
 
 #include <windows.h>
 
+#include <bit>
+
 namespace tidepool::os {
 
 MemoryBlock::MemoryBlock(std::size_t size)
@@ -13,12 +15,12 @@ MemoryBlock::~MemoryBlock() {
 
 void return_free_memory() {
   // HeapOptimizeResources and its argument, which MinGW's headers lack. No handle is every heap.
-  constexpr auto kOptimizeResources = static_cast<HEAP_INFORMATION_CLASS>(3);
+  const auto optimize_resources = std::bit_cast<HEAP_INFORMATION_CLASS>(3);
   struct {
     DWORD version = 1;
     DWORD flags = 0;
   } request;
-  HeapSetInformation(nullptr, kOptimizeResources, &request, sizeof request);
+  HeapSetInformation(nullptr, optimize_resources, &request, sizeof request);
 }
 
 }  // namespace tidepool::os

@@ -1,6 +1,7 @@
 #include "tidepool/pool.h"
 
 #include <atomic>
+#include <tuple>
 
 #include "core/pool/supervisor.h"
 
@@ -31,10 +32,11 @@ class Pool::Engine final : public core::ResultSink {
   }
 
   void submit(std::unique_ptr<detail::Work> work) {
-    core::Packet* const packet = new WorkPacket(std::move(work));  // Deleted in dispose_of().
+    auto packet = std::make_unique<WorkPacket>(std::move(work));
     packet->sink = this;
     ++unfinished_;
-    pool_->submit({packet, 0, 1});
+    pool_->submit({packet.get(), 0, 1});
+    std::ignore = packet.release();  // Deleted in dispose_of().
   }
 
   std::size_t workers() const { return pool_->stats().workers; }

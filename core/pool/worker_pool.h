@@ -24,7 +24,7 @@ namespace tidepool::core {
 struct PoolEnvironment {
   std::function<Instant()> now = [] { return Clock::now(); };
   std::function<std::unique_ptr<os::Thread>(std::function<void()>)> start_thread =
-      [](std::function<void()> body) { return std::make_unique<os::Thread>(std::move(body)); };
+      [](const std::function<void()>& body) { return std::make_unique<os::Thread>(body); };
 };
 
 // A Dispatcher and a Roster under one mutex, and the threads that act on them. Whatever depends on

@@ -28,10 +28,11 @@ void Pipeline::count(flow::Counts& counts) const {
   counts.reply_bytes = reply_bytes_ + early_.size();
 }
 
-void Pipeline::add_requests(RequestList requests, std::shared_ptr<const ServerSettings> settings) {
+void Pipeline::add_requests(RequestList&& requests,
+                            const std::shared_ptr<const ServerSettings>& settings) {
   RequestPacket& packet = packets_
                               .try_emplace(packets_.end(), next_number_, std::move(requests),
-                                           std::move(settings), sender_, next_number_)
+                                           settings, sender_, next_number_)
                               ->second.packet;
   packet.sink = &sink_;
   packet.client = client_;
@@ -209,7 +210,8 @@ void Pipeline::release(Waiting::iterator waiting) {
 
 void Pipeline::release(const RequestPacket& packet, std::size_t count) {
   const auto owned = packets_.find(packet.first_number());
-  if ((owned->second.unreturned -= count) > 0) return;
+  owned->second.unreturned -= count;
+  if (owned->second.unreturned > 0) return;
   packet_bytes_ -= packet.bytes();
   packets_.erase(owned);
 }

@@ -30,7 +30,7 @@ class Pipeline {
   bool has_packets() const { return !packets_.empty() || !waiting_.empty(); }
 
   // Nothing runs until it is submitted.
-  void add_requests(RequestList requests, std::shared_ptr<const ServerSettings> settings);
+  void add_requests(RequestList&& requests, const std::shared_ptr<const ServerSettings>& settings);
 
   void add_waiting(std::shared_ptr<WaitingRequest> request, bool starts_when_due);
 

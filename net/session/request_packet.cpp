@@ -125,7 +125,7 @@ std::size_t RequestPacket::startable() const noexcept {
 
 bool RequestPacket::yields_to(core::Fate interruption) const noexcept {
   const bool keeps_own_time = requests_.route().keeps_own_time;
-  return !lossless && !(interruption == core::Fate::ran_too_long && keeps_own_time);
+  return !lossless && (interruption != core::Fate::ran_too_long || !keeps_own_time);
 }
 
 std::string RequestPacket::errors(std::size_t first, std::size_t count, core::Fate fate) const {

@@ -21,7 +21,7 @@ HttpResponse problem(const RunError& error) {
 
 // Answers with the error, or else passes the value on.
 template <typename Value, typename Use>
-Runs::Then<Value> unless_refused(Waiting waiting, const HttpEncoding& encoding, Use use) {
+Runs::Then<Value> unless_refused(Waiting waiting, const HttpEncoding& encoding, const Use& use) {
   return [waiting = std::move(waiting), &encoding, use](std::variant<Value, RunError> outcome) {
     if (const auto* error = std::get_if<RunError>(&outcome)) {
       return waiting->reply(encoding.wire(problem(*error)));
@@ -32,8 +32,9 @@ Runs::Then<Value> unless_refused(Waiting waiting, const HttpEncoding& encoding, 
 
 // Answers with the error, or else with the response that `make` makes of the value.
 template <typename Value, typename Make>
-Runs::Then<Value> responding(const Waiting& waiting, const HttpEncoding& encoding, Make make) {
-  return unless_refused<Value>(waiting, encoding, [waiting, &encoding, make](Value value) {
+Runs::Then<Value> responding(const Waiting& waiting, const HttpEncoding& encoding,
+                             const Make& make) {
+  return unless_refused<Value>(waiting, encoding, [waiting, &encoding, make](Value&& value) {
     waiting->reply(encoding.wire(make(std::move(value))));
   });
 }
@@ -41,7 +42,7 @@ Runs::Then<Value> responding(const Waiting& waiting, const HttpEncoding& encodin
 // Puts one of Runs' questions about a run.
 template <typename Value, typename Make>
 void ask(Exchange& exchange, Runs& runs, void (Runs::*question)(RunQuery, Runs::Then<Value>),
-         const RunQuery& query, Make make) {
+         const RunQuery& query, const Make& make) {
   exchange.wait([&runs, question, query, &encoding = exchange.encoding(), make](const Waiting& it) {
     (runs.*question)({query.id, query.caller, it->stop_token()},
                      responding<Value>(it, encoding, make));
@@ -80,10 +81,12 @@ class Follower : public std::enable_shared_from_this<Follower> {
         self->send(*waiting, std::get_if<RunOutput>(&outcome));
       });
     }
-    runs_.status(query_, unless_refused<RunStatus>(waiting, encoding_, [self, waiting](auto run) {
-                   self->has_sent_head_ = true;
-                   waiting->reply_in_part(self->stream_.head(as_output(*self->jobs_, run, {})));
-                 }));
+    runs_.status(
+        query_,
+        unless_refused<RunStatus>(waiting, encoding_, [self, waiting](const RunStatus& run) {
+          self->has_sent_head_ = true;
+          waiting->reply_in_part(self->stream_.head(as_output(*self->jobs_, run, {})));
+        }));
   }
 
  private:

@@ -5,6 +5,7 @@
 
 #include "core/format.h"
 #include "core/text.h"
+#include "core/url.h"
 #include "service/runs/run_id.h"
 
 namespace tidepool::service {
@@ -59,7 +60,7 @@ std::optional<std::string> RunFilter::read_query(std::string_view query) {
       before = value;
       if (!is_run_id(before)) return "before is the id of a run";
     } else if (name == "job") {
-      job = value;
+      job = core::percent_decoded(value).value_or(value);
     } else if (!pair.empty()) {
       return "runs are chosen by job, state, limit and before";
     }

@@ -84,7 +84,8 @@ def test_behind_haproxy_a_job_sees_the_real_client_and_allow_applies_to_it(serve
     port = free_port()
     (tmp_path / "haproxy.cfg").write_text(
         f"listen api\n mode http\n bind 127.0.0.1:{port}\n timeout connect 30s\n"
-        f" timeout client 30s\n timeout server 30s\n server one {server.address('api')} send-proxy-v2\n"
+        f" timeout client 30s\n timeout server 30s\n"
+        f" server one {server.address('api')} send-proxy-v2\n"
     )
     spawn(["haproxy", "-db", "-f", tmp_path / "haproxy.cfg"])
 

@@ -1,5 +1,6 @@
 #include <gmock/gmock.h>
 
+#include "core/format.h"
 #include "net/http/exchange.h"
 #include "net/secret.h"
 #include "tests/net/manual_server.h"

@@ -62,7 +62,7 @@ class Chooser {
   }
 
  private:
-  std::mt19937 random_{1};
+  std::mt19937 random_{1};  // NOLINT(bugprone-random-generator-seed): a failure must repeat.
 };
 
 void check_wait(const Counts& counts, const Rules& rules, core::Instant until) {
