@@ -4,6 +4,7 @@ import argparse
 import random
 import socket
 import sys
+import tempfile
 import threading
 import time
 from collections import Counter
@@ -12,6 +13,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import soak_jobs
 from subject import Subject, expect, receive, reset, running, verdict, wait_until
 
 CLIENTS = 6
@@ -81,6 +83,7 @@ class Round:
     server: Subject
     name: str
     totals: Counter[str]
+    folder: Path
     over: threading.Event = field(default_factory=threading.Event)
 
     def reload(self) -> None:
@@ -118,9 +121,17 @@ class Round:
                 self.totals["echoed bytes"] += len(data)
                 self.over.wait(0.005)
 
+    def call_jobs(self) -> None:
+        chance = random.Random(self.name)
+        while True:
+            for kind in soak_jobs.KINDS:
+                self.totals[kind] += soak_jobs.visit(self.server, kind, self.folder, chance)
+            if self.over.is_set():
+                return
+
     def run(self, requests: int) -> None:
-        with ThreadPoolExecutor(CLIENTS + 3) as threads:
-            jobs = (self.reload, self.abandon_requests, self.echo_bytes)
+        with ThreadPoolExecutor(CLIENTS + 4) as threads:
+            jobs = (self.reload, self.abandon_requests, self.echo_bytes, self.call_jobs)
             disturbances = [threads.submit(job) for job in jobs]
             try:
                 share = -(-requests // CLIENTS)
@@ -135,7 +146,7 @@ class Round:
                 disturbance.result()
 
 
-def soak(server: Subject, requests: int, rounds: int, seed: int) -> list[int]:
+def soak(server: Subject, folder: Path, requests: int, rounds: int, seed: int) -> list[int]:
     """Returns the memory at rest after each round. Raises at a wrong byte or a leak."""
     totals: Counter[str] = Counter()
     memory = []
@@ -143,7 +154,7 @@ def soak(server: Subject, requests: int, rounds: int, seed: int) -> list[int]:
     spare_threads, spare_handles = WINDOWS_ALLOWANCE if server.under_wine else (0, 0)
     start = time.monotonic()
     for number in range(rounds):
-        Round(server, f"{seed}-{number}", totals).run(-(-requests // rounds))
+        Round(server, f"{seed}-{number}", totals, folder).run(-(-requests // rounds))
         apply(server, AT_REST)
         wait_until(server.is_idle, "every connection and buffer has gone")
         threads, handles = settle(server, ceiling)
@@ -187,8 +198,10 @@ def main() -> int:
     options = parser.parse_args()
     if options.rounds < 2:
         parser.error("it takes two rounds to see a leak")
-    with running(options.tidepool, AT_REST) as server:
-        memory = soak(server, options.requests, options.rounds, options.seed)
+    with tempfile.TemporaryDirectory() as name:
+        lasting = soak_jobs.lasting_config(Path(name), options.tidepool.suffix == ".exe")
+        with running(options.tidepool, AT_REST, lasting) as server:
+            memory = soak(server, Path(name), options.requests, options.rounds, options.seed)
     if options.any_memory:
         return 0
     half = len(memory) // 2

@@ -1,6 +1,7 @@
 """The server that a reliability benchmark measures: on loopback, with a config of its own."""
 
 import json
+import re
 import signal
 import socket
 import struct
@@ -57,13 +58,17 @@ def expect(connection: socket.socket, request: bytes, reply: bytes) -> None:
 
 
 class Subject:
-    def __init__(self, executable: Path, folder: Path, config: dict[str, Any]) -> None:
+    def __init__(
+        self, executable: Path, folder: Path, config: dict[str, Any], lasting: dict[str, Any]
+    ) -> None:
+        """`lasting` is the part of the config that reconfigure() leaves alone."""
         self.under_wine = executable.suffix == ".exe"
         self._config_file = folder / "tidepool.json"
         self._output = folder / "output.txt"
         child = executable.resolve().parent / "tests/child/job_child.exe"
         counter = {"handles": {"command": [f"Z:{child}", "parent-handles"]}}
-        self._always = {"listeners": LISTENERS, "jobs": counter if self.under_wine else {}}
+        jobs = lasting.get("jobs", {}) | (counter if self.under_wine else {})
+        self._always = {"listeners": LISTENERS, **lasting, "jobs": jobs}
         self._save(config)
         command = [str(executable.resolve()), "run", "--config", self._config_file.name]
         with self._output.open("wb") as output:
@@ -84,11 +89,11 @@ class Subject:
     def is_listening(self) -> bool:
         if self.process.poll() is not None:
             raise RuntimeError(f"the server exited with {self.process.returncode}")
-        lines = [line.split() for line in self._output.read_text().split("\n")[:-1]]
-        self._ports = {
-            words[1]: int(words[2].split(":")[1]) for words in lines if words[:1] == ["listening:"]
-        }
-        return len(self._ports) == len(LISTENERS)
+        banner = self._output.read_text()
+        secure = re.findall(r"^tls: (\d+)$", banner, re.MULTILINE)
+        found = re.findall(r"^listening: (\w+) \S+:(\d+)$", banner, re.MULTILINE)
+        self._ports = {name + " over TLS" * (port in secure): int(port) for name, port in found}
+        return "\nlog: " in banner
 
     def connect(self, protocol: str = "work") -> socket.socket:
         connection = socket.create_connection(("127.0.0.1", self._ports[protocol]), PATIENCE_S)
@@ -149,9 +154,11 @@ class Subject:
 
 
 @contextmanager
-def running(executable: Path, config: dict[str, Any]) -> Iterator[Subject]:
+def running(
+    executable: Path, config: dict[str, Any], lasting: dict[str, Any] | None = None
+) -> Iterator[Subject]:
     with tempfile.TemporaryDirectory() as folder:
-        subject = Subject(executable, Path(folder), config)
+        subject = Subject(executable, Path(folder), config, lasting or {})
         try:
             wait_until(subject.is_listening, "the server listens")
             yield subject
