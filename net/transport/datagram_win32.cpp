@@ -65,7 +65,8 @@ LPFN_WSARECVMSG receive_function(NativeSocket socket) {
 std::error_code prepare_for_datagrams(NativeSocket socket, bool is_v4) {
   if (const std::error_code error = claim_port_exclusively(socket)) return error;
   const DWORD on = 1;
-  if (setsockopt(socket, is_v4 ? IPPROTO_IP : IPPROTO_IPV6, is_v4 ? IP_PKTINFO : IPV6_PKTINFO,
+  static_assert(IP_PKTINFO == IPV6_PKTINFO);
+  if (setsockopt(socket, is_v4 ? IPPROTO_IP : IPPROTO_IPV6, IP_PKTINFO,
                  reinterpret_cast<const char*>(&on), sizeof on) != 0 ||
       !receive_function(socket)) {
     return last_error();

@@ -59,8 +59,8 @@ def many_ports(executable: Path, subject: Subject, ports: range) -> bool:
     share = (cpu_seconds(subject) - cpu) / SECONDS
     print(f"{PORTS} ports of both TCP and UDP: {megabytes:.1f} MB, and idle {share:.2%} of a core")
     met = True
-    for name, options in {"TCP": [], "UDP": ["--udp"]}.items():
-        reports, took = probe(executable, text, *options)
+    for name in "TCP", "UDP":
+        reports, took = probe(executable, text, *["--udp"] * (name == "UDP"))
         require_all(reports, "ok")
         met &= verdict(
             f"{PORTS} {name} ports in {took:.2f} s, to 2 s", took / 2, took < 2, "under 1x"

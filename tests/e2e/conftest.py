@@ -55,9 +55,9 @@ def spawn():
     """Starts other programs, with Popen's arguments, and kills them after the test."""
     processes = []
 
-    def start(command, **options):
+    def start(words, **options):
         options.setdefault("stdin", subprocess.DEVNULL)
-        processes.append(subprocess.Popen([str(word) for word in command], **options))
+        processes.append(subprocess.Popen([str(word) for word in words], **options))
         return processes[-1]
 
     yield start

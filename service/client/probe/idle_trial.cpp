@@ -71,7 +71,8 @@ class IdleTrial final : public Trial {
   void conclude_if_known() {
     report_.idle_survived_s = 0;
     for (const Sleeper& sleeper : sleepers_) {
-      if ((report_.idle_loss = sleeper.loss)) break;
+      report_.idle_loss = sleeper.loss;
+      if (sleeper.loss) break;
       if (!sleeper.survived) return;
       report_.idle_survived_s = core::to_seconds(sleeper.silence);
     }

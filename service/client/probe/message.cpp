@@ -16,7 +16,7 @@ constexpr std::size_t kNumberDigits = 12;
 constexpr std::size_t kSize = 64;
 
 template <typename Iterator>
-std::size_t count_equal(Iterator a, Iterator b, std::size_t size) {
+std::size_t count_equal(const Iterator& a, const Iterator& b, std::size_t size) {
   return std::transform_reduce(a, a + static_cast<std::ptrdiff_t>(size), b, std::size_t{0},
                                std::plus(), std::equal_to());
 }

@@ -28,7 +28,7 @@ struct Path {
 class Lifeline {
  public:
   template <typename Handler>
-  auto guard(Handler handler) const {
+  auto guard(const Handler& handler) const {
     return [alive = std::weak_ptr(alive_), handler](const auto&... results) {
       if (!alive.expired()) handler(results...);
     };
