@@ -22,6 +22,10 @@ constexpr double kUsable = 0.1;
 constexpr double kUsableSeconds = 0.2;
 constexpr std::size_t kMostSlices = 40;
 
+// On a full CPU most requests wait unseen, for the thread that reads them, so it is enough to see a
+// backlog this often.
+constexpr double kGlimpse = 0.05;
+
 // Clients take this share of their time at most to turn a reply into the next request.
 constexpr double kTurnaround = 0.02;
 
@@ -33,7 +37,7 @@ bool is_steady(const Activity& activity) {
 
 }  // namespace
 
-std::optional<Reading> Gauge::measure(const Snapshot& now) {
+std::optional<Reading> Gauge::measure(const Snapshot& now, bool fills_the_cpu) {
   if (now.workers != workers_ || now.busy > now.workers) *this = {};
   workers_ = now.workers;
   if (!completes_a_slice(now) || slices_.size() < 2) return std::nullopt;
@@ -60,7 +64,7 @@ std::optional<Reading> Gauge::measure(const Snapshot& now) {
       .error = error,
       .steady = steady,
       .complete = sure || count >= kMostSlices,
-      .queued = queued_seconds_ > total.seconds / 2,
+      .queued = queued_seconds_ > total.seconds * (fills_the_cpu ? kGlimpse : 0.5),
       .pinned = total.mean_busy() >= (1 - kTurnaround) * static_cast<double>(peak_busy_)};
   if (reading.complete) {
     slices_.clear();

@@ -19,7 +19,7 @@ struct Reading {
   double error = 0;       // The standard error of the goodput, as a share of it.
   bool steady = false;    // No long tasks reached over its ends, to make it err unseen.
   bool complete = false;  // To measure on would tell little more.
-  bool queued = false;    // Requests waited most of the time.
+  bool queued = false;    // Requests kept waiting.
   bool pinned = false;    // The same number ran all the time: each client waits for its reply.
 
   // Whether the goodput is the most that the pool could do, and not just what it was sent.
@@ -42,7 +42,7 @@ struct Reading {
 class Gauge {
  public:
   // Gives a better reading with each slice, and starts over after a complete one or a resize.
-  std::optional<Reading> measure(const Snapshot& now);
+  std::optional<Reading> measure(const Snapshot& now, bool fills_the_cpu);
 
  private:
   bool completes_a_slice(const Snapshot& now);

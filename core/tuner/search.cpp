@@ -49,7 +49,7 @@ std::optional<Decision> Search::decide(const Snapshot& now, const Recent& recent
   // Urgent growth has overtaken the trial, so the load is no longer the one measured.
   if (trial_ == Trial::more && now.workers > limit_) trial_ = Trial::none;
 
-  const auto reading = gauge_.measure(now);
+  const auto reading = gauge_.measure(now, recent.fills_the_cpu());
   if (!reading) return std::nullopt;
   if (reading->steady) quickest_run_ = std::min(quickest_run_, reading->run_time());
   const Moment at{now, recent, *reading, reading->queued && now.workers < most};
@@ -107,7 +107,8 @@ std::optional<Decision> Search::after_more(const Moment& at) {
 
   // What was believed before has some benefit of the doubt.
   const double doubt = crowded_ || at.recent.fills_the_cpu() ? -noise : std::min(noise, growth / 4);
-  if (!reading.is_saturated() || (gain > kWorthwhile && gain + doubt >= kProportional * growth)) {
+  const bool proportional = gain > kWorthwhile && gain + doubt >= kProportional * growth;
+  if (proportional || (!crowded_ && !reading.is_saturated())) {
     crowded_ = false;
     trial_ = Trial::none;
     limit_ = reading.workers;
@@ -115,11 +116,14 @@ std::optional<Decision> Search::after_more(const Moment& at) {
   }
   if (!reading.complete) return std::nullopt;
 
-  // A pool that hardly grew has shown nothing, and stays as it is.
+  // A pool that has cleared its backlog, or has hardly grown, has shown nothing and stays as it is.
   const bool grew = growth > std::log(kStride) / 2;
   crowded_ = crowded_ || grew;
-  if (!grew && !crowded_) home_ = reading;
-  if (!grew || (home_->complete && gain <= kWorthwhile + noise)) return go_home(at.now, at.recent);
+  const bool stays = !reading.is_saturated() || !crowded_;
+  if (stays) home_ = reading;
+  if (stays || !grew || (home_->complete && gain <= kWorthwhile + noise)) {
+    return go_home(at.now, at.recent);
+  }
 
   // A rough reading is nothing to go back to, so the search goes on from here, either way.
   const bool overshot = home_->steady && gain + noise < kProportional / 2 * growth;
