@@ -3,7 +3,7 @@ project(tidepool VERSION 0.2.0 LANGUAGES C CXX)
 
 option(TIDEPOOL_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(TIDEPOOL_INSTALL "Add the install rules" ${PROJECT_IS_TOP_LEVEL})
-option(TIDEPOOL_BENCHMARKS "Build the benchmarks; on Linux, needs Google Benchmark and ACE" OFF)
+option(TIDEPOOL_BENCHMARKS "Build the benchmarks; on Linux, needs Google Benchmark, ACE and libpq" OFF)
 option(TIDEPOOL_FUZZERS "Build the libFuzzer targets; needs Clang" OFF)
 option(TIDEPOOL_WERROR "Treat warnings as errors" OFF)
 

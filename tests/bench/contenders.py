@@ -54,11 +54,16 @@ def tidepool(executable: Path, workers: int | None = None) -> Iterator[Server]:
             yield server
 
 
-def load(client: Path, server: Server, seconds: float, arguments: list[str]) -> Any:
-    """The report of `tidepool bench`. Raises unless every request succeeded."""
+def report(client: Path, server: Server, seconds: float, arguments: list[str]) -> Any:
+    """That of `tidepool bench`."""
     command = [str(client.resolve()), "bench", "--to", f"127.0.0.1:{server.port}", "--json"]
     command += ["--seconds", str(seconds), *arguments]
-    report = json.loads(subprocess.check_output(command, timeout=seconds + PATIENCE_S))
-    if report["refused"]:
-        raise RuntimeError(f"{report['refused']} requests were refused")
-    return report
+    return json.loads(subprocess.check_output(command, timeout=seconds + PATIENCE_S))
+
+
+def load(client: Path, server: Server, seconds: float, arguments: list[str]) -> Any:
+    """The same, but raises unless every request succeeded."""
+    result = report(client, server, seconds, arguments)
+    if result["refused"]:
+        raise RuntimeError(f"{result['refused']} requests were refused")
+    return result
