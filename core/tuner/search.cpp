@@ -141,13 +141,15 @@ std::optional<Decision> Search::after_fewer(const Moment& at) {
   const bool swollen = reading.run_time() > kSwollen * quickest_run_;
   const bool costly = loss > kWorthwhile + (swollen || at.recent.fills_the_cpu() ? noise : 0);
   const bool unclear = loss + noise > kProportional * home_->growth_from(reading);
-  if (costly || unclear) return go_home(at.now, at.recent);
+  const bool cpu_bound = at.recent.is_cpu_bound();  // Then any loss was the machine's own.
+  if ((costly || unclear) && !cpu_bound) return go_home(at.now, at.recent);
 
   crowded_ = true;
   if (rest_ == 0) tries_ = 2;
   home_ = reading;
   home_->goodput *= std::exp(std::max(loss, 0.0) / 2);  // Or small losses could add up.
-  return try_next(at, swollen || loss + noise < 2 * kWorthwhile ? kLongStride : kStride);
+  const bool clear = swollen || cpu_bound || loss + noise < 2 * kWorthwhile;
+  return try_next(at, clear ? kLongStride : kStride);
 }
 
 std::optional<Decision> Search::try_next(const Moment& at, double stride) {

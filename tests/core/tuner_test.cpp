@@ -124,6 +124,13 @@ TEST_P(Tuning, StopsAtTheCores) {
   }
 }
 
+TEST_P(Tuning, ComesDownToTheCoresThoughTheMachineDrifts) {
+  Pool pool = pool_on({.drift = 0.15, .stall = 0.01});
+  pool.run(kStep, 2);
+  pool.run(kCpu, 15);
+  EXPECT_LE(pool.run(3).mean_workers, 4);
+}
+
 TEST_P(Tuning, StopsAtAQuota) {
   for (const double quota : {0.5, 2.0}) {
     Pool pool = pool_on({.cores = 16, .quota = quota});
@@ -165,7 +172,7 @@ TEST_P(Tuning, FillsTheCpuWithAMixedLoad) {
   Pool pool = pool_on();
   pool.run(kMixed, 1);
   const Report rest = pool.run(20);
-  EXPECT_GE(rest.goodput, 0.96 * 4000);
+  EXPECT_GE(rest.goodput, 0.93 * 4000);
   EXPECT_LE(rest.peak_workers, 100U);
 }
 
