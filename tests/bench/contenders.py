@@ -55,10 +55,14 @@ def tidepool(executable: Path, workers: int | None = None) -> Iterator[Server]:
 
 
 def report(client: Path, server: Server, seconds: float, arguments: list[str]) -> Any:
-    """That of `tidepool bench`."""
+    """That of `tidepool bench`, which prints it even when it fails for a request that did."""
     command = [str(client.resolve()), "bench", "--to", f"127.0.0.1:{server.port}", "--json"]
     command += ["--seconds", str(seconds), *arguments]
-    return json.loads(subprocess.check_output(command, timeout=seconds + PATIENCE_S))
+    run = subprocess.run(command, stdout=subprocess.PIPE, timeout=seconds + PATIENCE_S)
+    result = json.loads(run.stdout)
+    if not result["refused"]:
+        run.check_returncode()
+    return result
 
 
 def load(client: Path, server: Server, seconds: float, arguments: list[str]) -> Any:

@@ -69,7 +69,9 @@ def compare(client: Path, executable: Path, name: str, rounds: int) -> bool:
         {size: measure(client, executable, statement, size) for size in (None, *sizes)}
         for _ in range(rounds)
     ]
-    rates = {size: median(run[size]["ok_per_s"] for run in runs) for size in runs[0]}
+    rates: dict[int | None, float] = {
+        size: median(run[size]["ok_per_s"] for run in runs) for size in runs[0]
+    }
     best = max(sizes, key=lambda size: rates[size])
     print(f"{name}: {rates[None]:.0f}/s tuned, {rates[best]:.0f}/s on {best} fixed")
 
