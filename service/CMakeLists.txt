@@ -4,6 +4,10 @@ target_link_libraries(tidepool_service PUBLIC tidepool_config PRIVATE OpenSSL::S
 tidepool_embed(tidepool_service service::python_runner_source jobs/runners/python_runner.py)
 tidepool_embed(tidepool_service service::powershell_runner_source jobs/runners/powershell_runner.ps1)
 tidepool_embed(tidepool_service service::openapi_base api/openapi.json)
+foreach(file index.html page.css cards.js charts.js dom.js format.js jobs.js main.js pools.js)
+  string(MAKE_C_IDENTIFIER ${file} name)
+  tidepool_embed(tidepool_service page::${name} monitoring/page/${file})
+endforeach()
 
 add_executable(tidepool main.cpp)
 tidepool_own_code(tidepool)

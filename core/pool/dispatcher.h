@@ -21,6 +21,7 @@ class Dispatcher {
 
   std::size_t queued() const { return queue_.size(); }
   std::size_t runnable() const { return queue_.runnable(); }
+  Instant oldest_awaited() const { return queue_.oldest_awaited(); }
   Instant last_batch_start() const { return last_batch_start_; }
 
   // How long a request is expected to run.

@@ -19,6 +19,17 @@ std::size_t RequestQueue::runnable() const {
   return total;
 }
 
+Instant RequestQueue::oldest_awaited() const {
+  Instant oldest = Instant::max();
+  for (const Group& group : groups_) {
+    for (const Lane& lane : group.turns) {
+      if (lane.lossless && group.gate) continue;
+      oldest = std::min(oldest, lane.slices.front().queued_at);
+    }
+  }
+  return oldest;
+}
+
 void RequestQueue::push(Slice slice) {
   const auto lane = lane_for(*slice.packet);
   lane->slices.push_back(slice);

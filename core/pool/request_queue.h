@@ -26,6 +26,10 @@ class RequestQueue {
   // How many could start now, as far as their gates go.
   std::size_t runnable() const;
 
+  // When the oldest request was queued, or Instant::max(). It leaves out the lossless ones behind a
+  // gate, which are stored runs that no caller waits for. It visits every lane.
+  Instant oldest_awaited() const;
+
   void push(Slice slice);
 
   // Appends up to `most` requests from the front to `taken`, and any that it passed over as not

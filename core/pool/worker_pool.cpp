@@ -124,6 +124,7 @@ void WorkerPool::configure(const PoolOptions& options) {
   os::Lock lock(mutex_);
   if (stopping_) return;
   options_ = options;
+  recorder_.set_minimum(options.min_workers, environment_.now());
   roster_.set_priority(options.priority, deferred.wakes);
   roster_.set_target(std::clamp(roster_.target(), options.min_workers, options.max_workers),
                      deferred.wakes);
@@ -138,6 +139,7 @@ PoolStats WorkerPool::stats() const {
   stats.options = options_;
   stats.workers = roster_.live();
   stats.queued = dispatcher_.queued();
+  stats.oldest = oldest(environment_.now());
   return stats;
 }
 
@@ -179,6 +181,14 @@ void WorkerPool::wake_if_needed(Instant now, Deferred& deferred) {
 }
 
 std::size_t WorkerPool::idle_workers() const { return roster_.working() - recorder_.busy(); }
+
+Oldest WorkerPool::oldest(Instant now) const {
+  Instant started = now;
+  for (const auto& worker : roster_.workers()) {
+    if (worker->batch.is_active()) started = std::min(started, worker->batch.running_since);
+  }
+  return {now - std::min(now, dispatcher_.oldest_awaited()), now - started};
+}
 
 void WorkerPool::work(Worker& worker) {
   Worker::current() = &worker;
@@ -308,6 +318,7 @@ void WorkerPool::enforce_deadlines(Instant now, Deferred& deferred) {
 }
 
 Snapshot WorkerPool::take_snapshot(Instant now, double cpu_seconds) {
+  if (recorder_.wants_oldest(now)) recorder_.set_oldest(oldest(now));
   Snapshot snapshot = recorder_.tick(now, cpu_seconds, roster_.live(), dispatcher_.queued());
   snapshot.workers = roster_.target();
   snapshot.min_workers = options_.min_workers;
@@ -341,7 +352,8 @@ void WorkerPool::tune(const Snapshot& snapshot) {
   const bool resizes = decision && !stopping_ && decision->workers >= options_.min_workers &&
                        decision->workers <= options_.max_workers;
   if (resizes) {
-    recorder_.resized({snapshot.time, roster_.target(), *decision});
+    recorder_.resized(
+        {snapshot.time, roster_.target(), *decision, std::chrono::system_clock::now()});
     roster_.set_target(decision->workers, deferred.wakes);
   }
   roster_.recall(tuner_.most_working(), deferred.wakes);

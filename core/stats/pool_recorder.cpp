@@ -43,6 +43,14 @@ void PoolRecorder::resized(const Resize& resize) {
   totals_.resizes.push_back(resize);
 }
 
+void PoolRecorder::set_minimum(std::size_t workers, Instant now) {
+  std::vector<Minimum>& minimums = totals_.minimums;
+  if (minimums.empty() || minimums.back().workers != workers) minimums.push_back({now, workers});
+  while (minimums.size() > 1 && now - minimums[1].time > kTimelineSpan) {
+    minimums.erase(minimums.begin());
+  }
+}
+
 Snapshot PoolRecorder::tick(Instant now, double cpu_seconds, std::size_t workers,
                             std::size_t queued) {
   set_busy(busy_, now);
@@ -54,7 +62,9 @@ Snapshot PoolRecorder::tick(Instant now, double cpu_seconds, std::size_t workers
   totals_.cpu_seconds += cpu_seconds;
 
   // A long tick was spent asleep, and what it holds happened at its very end.
-  if (!has_unrecorded_activity() && snapshot.activity.seconds > 1) second_start_ = now;
+  if (second_.arrived + second_.busy_seconds == 0 && snapshot.activity.seconds > 1) {
+    second_start_ = now;
+  }
   second_.add(snapshot.activity);
   point_.peak_busy = std::max(point_.peak_busy, snapshot.peak_busy);
   point_.peak_queued = std::max(point_.peak_queued, queued);
@@ -71,6 +81,11 @@ void PoolRecorder::close_second(Instant now, std::size_t workers) {
   point_.time = now;
   point_.workers = workers;
   point_.completed_per_second = second.completed / seconds;
+  const auto rate_of = [&](std::uint64_t total, std::uint64_t& before) {
+    return static_cast<double>(total - std::exchange(before, total)) / seconds;
+  };
+  point_.failed_per_second = rate_of(totals_.failed(), failed_before_);
+  point_.refused_per_second = rate_of(totals_.refused(), refused_before_);
   point_.wait_p99_seconds = totals_.wait.since(at_second_start_.wait).quantile_seconds(0.99);
   point_.run_p99_seconds = totals_.run.since(at_second_start_.run).quantile_seconds(0.99);
   totals_.timeline.push_back(std::exchange(point_, {}));

@@ -19,6 +19,7 @@ class PoolRecorder {
   void arrived(std::size_t count, std::size_t queued);
   void set_busy(std::size_t busy, Instant now);
   void resized(const Resize& resize);
+  void set_minimum(std::size_t workers, Instant now);
 
   // They will arrive again.
   void postponed(std::size_t count);
@@ -36,13 +37,19 @@ class PoolRecorder {
   // For what only a worker can tell the tuner.
   Activity& activity() { return tick_; }
 
+  // The timeline wants the ages once a second, just before the tick that ends it.
+  bool wants_oldest(Instant now) const { return now - second_start_ >= std::chrono::seconds(1); }
+  void set_oldest(Oldest oldest) { point_.oldest = oldest; }
+
   // Ends a tick. The snapshot has its time, activity and busy counts filled in.
   Snapshot tick(Instant now, double cpu_seconds, std::size_t workers, std::size_t queued);
 
   // Whether the timeline has yet to show something that happened.
-  bool has_unrecorded_activity() const { return second_.arrived + second_.busy_seconds > 0; }
+  bool has_unrecorded_activity() const {
+    return second_.arrived + second_.busy_seconds > 0 || totals_.refused() > refused_before_;
+  }
 
-  // Without the name, options, workers and queue length, which are the pool's to fill in.
+  // Without the name, options, workers, queue length and ages, which are the pool's to fill in.
   PoolStats stats() const;
 
  private:
@@ -64,6 +71,7 @@ class PoolRecorder {
   Activity second_;
   TimelinePoint point_;
   Marks at_second_start_;
+  std::uint64_t failed_before_ = 0, refused_before_ = 0;  // This second.
 
   // The recent histograms are the totals less the older of these.
   Marks older_, newer_;

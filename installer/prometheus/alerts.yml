@@ -1,3 +1,4 @@
+# The server decides what counts as a trouble. These rules say how long one may last.
 groups:
   - name: tidepool
     rules:
@@ -9,53 +10,105 @@ groups:
           summary: "{{ $labels.instance }} does not answer."
 
       - alert: TidepoolStalled
-        expr: >
-          tidepool_pool_backlog > 0
-          and increase(tidepool_pool_run_seconds_count[2m]) == 0
-        for: 5m
+        expr: tidepool_trouble{kind="stalled"}
+        for: 7m
         labels: {severity: critical}
         annotations:
           summary: "Requests wait in pool {{ $labels.pool }}, and none finishes."
 
       - alert: TidepoolRefusing
-        expr: >
-          sum without (outcome) (rate(tidepool_pool_requests_total{outcome=~"busy|timeout"}[5m]))
-          / sum without (outcome) (rate(tidepool_pool_requests_total[5m])) > 0.01
+        expr: tidepool_trouble{kind="refusing"}
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "Pool {{ $labels.pool }} is refusing requests."
+
+      - alert: TidepoolJobCannotStart
+        expr: tidepool_trouble{kind="cannot_start"}
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "Job {{ $labels.name }} cannot start."
+
+      - alert: TidepoolCannotStoreRuns
+        expr: tidepool_trouble{kind="store_failing"}
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "Detached runs cannot be stored."
+
+      - alert: TidepoolCertificateExpired
+        expr: tidepool_trouble{kind="certificate_expired"}
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.file }} has expired."
+
+      - alert: TidepoolNotServing
+        expr: tidepool_trouble{kind="not_serving"}
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "The server is still paused, draining or stopping."
+
+      - alert: TidepoolJobOverdue
+        expr: tidepool_trouble{kind="overdue"}
         for: 5m
         labels: {severity: warning}
         annotations:
-          summary: "Pool {{ $labels.pool }} refuses over 1% of its requests."
+          summary: "A run of job {{ $labels.name }} may be hanging."
+
+      - alert: TidepoolJobFailing
+        expr: tidepool_trouble{kind="job_failing"}
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "Job {{ $labels.name }} is failing."
+
+      - alert: TidepoolRequestsFailing
+        expr: tidepool_trouble{kind="requests_failing"}
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "Most requests in pool {{ $labels.pool }} fail."
 
       - alert: TidepoolLongWaits
-        expr: histogram_quantile(0.99, rate(tidepool_pool_wait_seconds_bucket[5m])) > 1
+        expr: tidepool_trouble{kind="long_waits"}
         for: 10m
         labels: {severity: warning}
         annotations:
-          summary: "Over 1% of requests wait more than a second in pool {{ $labels.pool }}."
+          summary: "Requests wait more than a second in pool {{ $labels.pool }}."
+
+      - alert: TidepoolTurningAway
+        expr: tidepool_trouble{kind="turning_away"}
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "Connections are being turned away; the log says why."
 
       - alert: TidepoolConfigRefused
-        expr: tidepool_config_in_force == 0
+        expr: tidepool_trouble{kind="config_refused"}
         for: 5m
         labels: {severity: warning}
         annotations:
           summary: "The saved config is not in force, and the next start may fail on it."
 
-      - alert: TidepoolCannotStoreRuns
-        expr: tidepool_run_store_failing == 1
-        for: 1m
-        labels: {severity: critical}
+      - alert: TidepoolCertificateRefused
+        expr: tidepool_trouble{kind="certificate_refused"}
+        for: 5m
+        labels: {severity: warning}
         annotations:
-          summary: "Detached runs are refused, and queued ones do not start; see tidepool status."
+          summary: "{{ $labels.file }} was saved but is not in force."
 
       - alert: TidepoolCertificateExpiring
-        expr: tidepool_certificate_time_left_seconds / 86400 < 14
+        expr: tidepool_trouble{kind="certificate_expiring"}
         for: 5m
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.file }} has under 14 days left."
 
       - alert: TidepoolLosingLogLines
-        expr: increase(tidepool_log_lines_dropped_total[10m]) > 0
+        expr: tidepool_trouble{kind="losing_log_lines"}
         labels: {severity: warning}
         annotations:
           summary: "Log lines are being dropped: the disk is full or slow."

@@ -50,8 +50,8 @@ HttpResponse MonitorSession::response_to(const HttpRequest& request, const Origi
 void MonitorSession::respond(HttpResponse response, Intake& intake) {
   response.headers = "Allow: GET, HEAD\r\n";
   response.security_policy =
-      "default-src 'none'; connect-src 'self'; img-src data:; script-src 'unsafe-inline'; "
-      "style-src 'unsafe-inline'";
+      "default-src 'none'; connect-src 'self'; img-src data:; script-src 'self'; "
+      "style-src 'self'";
   intake.add_reply(HttpEncoding::closing(reader_.request()).wire(response));
   state_.ended = "it has had its response";
 }

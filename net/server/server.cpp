@@ -62,6 +62,8 @@ class Server::Engine {
     return listening;
   }
 
+  ServerStats stats() const { return counters_.stats(); }
+
   void set_state(ServerState state) {
     if (state == ServerState::stopping) {
       first_->call([this] { listeners_->stop_taking_work(); });
@@ -146,6 +148,8 @@ void Server::set_state(ServerState state) { engine_->set_state(state); }
 bool Server::wait_until_empty(core::Instant deadline) {
   return engine_->wait_until_empty(deadline);
 }
+
+ServerStats Server::stats() const { return engine_->stats(); }
 
 void Server::close() { engine_->close(); }
 

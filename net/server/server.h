@@ -7,6 +7,7 @@
 #include "net/listen/bind_error.h"
 #include "net/reporter.h"
 #include "net/routing/server_settings.h"
+#include "net/server_stats.h"
 #include "net/transport/certificate.h"
 
 namespace tidepool::net {
@@ -26,6 +27,8 @@ class Server {
 
   // Once it is stopping, each connection closes when it has all its replies.
   void set_state(ServerState state);
+
+  ServerStats stats() const;
 
   // False if connections remain at the deadline, or requests that a pool has not handed back.
   bool wait_until_empty(core::Instant deadline);

@@ -1,30 +1,10 @@
 #include "service/host/banner.h"
 
-#include <algorithm>
-
 #include "core/format.h"
 #include "core/text.h"
+#include "service/monitoring/line_to_try.h"
 
 namespace tidepool::service {
-namespace {
-
-// A wildcard listener is reached through loopback.
-net::Endpoint reachable(net::Endpoint endpoint) {
-  const std::string address = endpoint.address.text();
-  if (address == "0.0.0.0") endpoint.address = net::IpAddress::from_v4({127, 0, 0, 1});
-  if (address == "::") endpoint.address.bytes.back() = 1;
-  return endpoint;
-}
-
-std::string probe_to_try(const Program& program, const std::vector<Listening>& listeners) {
-  const auto echo = std::ranges::find(listeners, net::Protocol::echo, &Listening::protocol);
-  if (echo == listeners.end() || echo->tls) return {};
-  const bool is_wildcard = reachable({echo->address}).address != echo->address;
-  return fmt::format("try: {} probe {} {}\n", program.name,
-                     is_wildcard ? "THIS_MACHINE" : echo->address.text(), echo->ports.text());
-}
-
-}  // namespace
 
 std::string whereabouts(const std::vector<Listening>& listeners,
                         const std::filesystem::path& log_file) {
@@ -42,20 +22,9 @@ std::string whereabouts(const std::vector<Listening>& listeners,
 
 std::string banner(const Program& program, const std::vector<Listening>& listeners,
                    const std::filesystem::path& log_file, bool netcat) {
-  std::string text = whereabouts(listeners, log_file);
-  const auto work = std::ranges::find(listeners, net::Protocol::work, &Listening::protocol);
-  if (work == listeners.end()) return text + probe_to_try(program, listeners);
-  const net::Endpoint target = reachable({work->address, work->ports.front()});
-  const bool echoes = std::ranges::count(program.verbs, "ECHO", &Verb::name) > 0;
-  const char* request = echoes ? "ECHO hello" : "HELP";
-  if (work->tls) {
-    return text + fmt::format("try: {} send --tls --to NAME_IN_CERTIFICATE:{} {}\n", program.name,
-                              target.port, request);
-  }
-  return text +
-         (netcat ? fmt::format("try: printf '{}\\nQUIT\\n' | nc {} {}\n", request,
-                               target.address.text(), target.port)
-                 : fmt::format("try: {} send --to {} {}\n", program.name, target.text(), request));
+  const std::string text = whereabouts(listeners, log_file);
+  const std::string line = line_to_try(program, listeners, netcat);
+  return line.empty() ? text : text + "try: " + line + '\n';
 }
 
 }  // namespace tidepool::service

@@ -2,11 +2,14 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
+#include <iostream>
 #include <memory>
 
+#include "config/config.h"
 #include "core/format.h"
 #include "core/text.h"
 #include "service/host/host.h"
+#include "service/monitoring/status_table.h"
 #include "service/path_argument.h"
 
 namespace tidepool::service {
@@ -35,6 +38,24 @@ void check_service_name(const std::string& name) {
   }
 }
 
+void show_status_of(const ServiceCommand& command, const Program& program) {
+  if (command.http_listener) {
+    std::cout << fetch_status_from(*command.http_listener);
+    return;
+  }
+  const config::Settings settings = command.config
+                                        ? config::load(*command.config, program.verb_names())
+                                        : config::defaults(std::filesystem::current_path());
+  const auto text = fetch_status(settings, /*with_heading=*/true);
+  if (!text) {
+    throw std::runtime_error(
+        fmt::format("no server answers at the listeners of {}; if it runs elsewhere, name its http "
+                    "listener with --to",
+                    command.config ? core::to_utf8(*command.config) : "the default config"));
+  }
+  std::cout << *text;
+}
+
 void add_service_commands(CLI::App& app, const Program& program) {
   using Action = ServiceCommand::Action;
   const auto command = std::make_shared<ServiceCommand>();  // The callbacks keep it alive.
@@ -46,17 +67,22 @@ void add_service_commands(CLI::App& app, const Program& program) {
     subcommand->callback([command, action, &program] {
       check_service_name(command->name);
       command->action = action;
+      if (action == Action::status && (command->http_listener || command->config)) {
+        return show_status_of(*command, program);
+      }
       execute(*command, program);
     });
     return subcommand;
   };
-  const auto add_config = [&](CLI::App* subcommand) {
+  const auto add_config = [&](CLI::App* subcommand,
+                              const char* description =
+                                  "Its config file; a default one is written if there is none") {
     subcommand->add_option_function<std::string>(
         "--config",
         [command = command.get()](const std::string& file) {
           command->config = path_argument("--config", file);
         },
-        "Its config file; a default one is written if there is none");
+        description);
   };
 
   CLI::App* install = add(Action::install, "install", "Register the Windows service");
@@ -75,7 +101,10 @@ void add_service_commands(CLI::App& app, const Program& program) {
   add(Action::pause, "pause", "Stop taking new connections; existing ones go on");
   add(Action::resume, "resume", "Take new connections again");
   add(Action::reload, "reload", "Apply the service's config file now");
-  add(Action::status, "status", "Show the service's state and its pools");
+  CLI::App* status =
+      add(Action::status, "status", "Show the state, any troubles, and the pools and jobs");
+  status->add_option("--to", command->http_listener, "Ask this http listener, as HOST:PORT");
+  add_config(status, "Ask the server that runs with this config file");
   add(Action::repair, "repair", "Set up the service's folders and their permissions again");
   add(Action::firewall, "firewall", "Let other machines through Windows Firewall, or stop doing so")
       ->add_option_function<std::string>(

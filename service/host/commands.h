@@ -30,6 +30,7 @@ struct ServiceCommand {
   std::string name;
   std::optional<std::filesystem::path> config;  // Absolute.
   std::optional<std::string> account;
+  std::optional<std::string> http_listener;  // For status, in place of the installed service.
   bool password_from_input = false;
   bool firewall_on = false;
   std::string config_to_copy;  // The MSI's CONFIG, as it was typed.
@@ -38,6 +39,9 @@ struct ServiceCommand {
 
 // Each platform has its own. Reports failure by throwing.
 void execute(const ServiceCommand& command, const Program& program);
+
+// Asks the server that the command names by its listener or its config, or else the default one.
+void show_status_of(const ServiceCommand& command, const Program& program);
 
 // The name becomes part of a path, an account and a firewall rule. Throws UsageError.
 void check_service_name(const std::string& name);

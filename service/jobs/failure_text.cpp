@@ -153,7 +153,7 @@ Failure describe_failure(const config::JobSettings& job, const RunResult& result
     case RunResult::End::too_much_memory:
       return {fmt::format("the job used more than max_memory_bytes ({})", job.max_memory_bytes)};
     case RunResult::End::stopped:
-      return {"the job was stopped"};
+      return {kStopped};
     case RunResult::End::exited:
       break;
   }

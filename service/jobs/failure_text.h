@@ -1,18 +1,37 @@
 #pragma once
 
+#include <stdexcept>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "service/jobs/run.h"
 
 namespace tidepool::service {
 
 struct Failure {
-  std::string cause;   // Safe to log.
+  std::string cause;   // Safe to log, and for anyone to see.
   std::string detail;  // From standard error, which may quote the input.
+  const char* joint = ": ";
 
-  std::string in_full() const { return detail.empty() ? cause : cause + ": " + detail; }
+  std::string in_full() const { return detail.empty() ? cause : cause + joint + detail; }
 };
+
+// The cause of a run that its caller, its pool or the server's stop has ended.
+inline constexpr const char* kStopped = "the job was stopped";
+
+// A process that could not be started. what() is the failure in full.
+struct StartFailure : std::runtime_error {
+  explicit StartFailure(Failure why) : std::runtime_error(why.in_full()), failure(std::move(why)) {}
+
+  Failure failure;
+};
+
+// What a start has thrown, with anything that the process wrote kept out of the cause.
+inline Failure failure_of(const std::exception& error) {
+  const auto* const start = dynamic_cast<const StartFailure*>(&error);
+  return start ? start->failure : Failure{error.what()};
+}
 
 // Why a run did not succeed, on one line.
 Failure describe_failure(const config::JobSettings& job, const RunResult& result);

@@ -1,5 +1,6 @@
 #include "service/jobs/job.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "service/jobs/job_problems.h"
@@ -8,7 +9,20 @@
 namespace tidepool::service {
 namespace {
 
-Verdict judge(const config::JobSettings& job, Launcher& launcher, const Run& run) {
+constexpr std::chrono::seconds kRecheckPeriod{2};
+
+// The advice after the semicolon may quote the command's arguments, so only the caller gets it.
+Failure note_problem(const config::JobSettings& job, JobRecord& record) {
+  const std::string problem = problem_of(job).value_or("");
+  const std::size_t advice = std::min(problem.find("; "), problem.size());
+  Failure failure{problem.substr(0, advice), problem.substr(std::min(advice + 2, problem.size())),
+                  "; "};
+  record.set_problem(failure.cause);
+  return failure;
+}
+
+Verdict judge(const config::JobSettings& job, Launcher& launcher, JobRecord& record,
+              const Run& run) {
   try {
     RunResult result =
         run.stop.stop_requested() ? RunResult{RunResult::End::stopped} : launcher.run(run);
@@ -21,8 +35,10 @@ Verdict judge(const config::JobSettings& job, Launcher& launcher, const Run& run
     return {JobOutcome::failed, describe_failure(job, result), {}, code};
   } catch (const std::exception& error) {
     // The system's own words are often about the wrong file.
-    const auto problem = problem_of(job);
-    return {JobOutcome::failed, {problem ? "cannot start the job: " + *problem : error.what()}};
+    Failure problem = note_problem(job, record);
+    if (problem.cause.empty()) return {JobOutcome::failed, failure_of(error)};
+    problem.cause.insert(0, "cannot start the job: ");
+    return {JobOutcome::failed, std::move(problem)};
   }
 }
 
@@ -68,6 +84,12 @@ std::optional<std::string> Job::problem_with(std::string_view query) const {
   }
 }
 
+void Job::check_disk(core::Instant now) {
+  if (checked_ && (now < *checked_ + kRecheckPeriod || !record_->has_problem())) return;
+  checked_ = now;
+  note_problem(settings_, *record_);
+}
+
 Verdict Job::run(const JobCall& call) {
   const core::Instant began = core::Clock::now();
   Run run{.input = call.input,
@@ -82,10 +104,10 @@ Verdict Job::run(const JobCall& call) {
   }
   introduce(call, run.invocation.variables);
 
-  record_->began();
-  Verdict verdict = judge(settings_, *launcher_, run);
-  record_->ended(verdict.outcome, verdict.failure.cause,
-                 {call.peer, call.run, call.caller, call.attempt}, began, core::Clock::now());
+  const JobRecord::Label label{call.peer, call.run, call.caller, call.attempt};
+  const std::uint64_t number = record_->began(label, began);
+  Verdict verdict = judge(settings_, *launcher_, *record_, run);
+  record_->ended(number, verdict.outcome, verdict.failure.cause, label, core::Clock::now());
   return verdict;
 }
 

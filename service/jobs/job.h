@@ -63,6 +63,10 @@ class Job {
   // On a worker.
   Verdict run(const JobCall& call);
 
+  // Looks on the disk for what it needs to start, if it never has or something was lacking. For
+  // one thread.
+  void check_disk(core::Instant now);
+
   // Null for a cold job.
   WarmSet* warm() const { return warm_; }
 
@@ -73,6 +77,7 @@ class Job {
   const CommandTemplate command_;
   std::unique_ptr<Launcher> launcher_;
   WarmSet* warm_ = nullptr;  // The launcher, if it is one.
+  std::optional<core::Instant> checked_;
 };
 
 }  // namespace tidepool::service

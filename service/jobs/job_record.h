@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <string>
 #include <string_view>
 
@@ -42,11 +43,15 @@ class JobRecord {
   JobStats stats() const;
 
   void refused();
-  void began();
 
-  // `why` is for the log, so it must not quote the run's input or output.
-  void ended(JobOutcome outcome, std::string_view why, const Label& label, core::Instant began,
+  // Returns the number to end it by.
+  std::uint64_t began(const Label& label, core::Instant now);
+
+  // `why` is for the log and the status page, so it must not quote the run's input or output.
+  void ended(std::uint64_t number, JobOutcome outcome, std::string_view why, const Label& label,
              core::Instant now);
+  void set_problem(const std::string& problem);
+  bool has_problem() const;
   void set_start_error(const std::string& error);
 
   // Logs the successes that had no line of their own, if their period is over.
@@ -60,11 +65,15 @@ class JobRecord {
     core::Duration unlogged_time{}, longest{};
   };
 
+  void remember(RunSketch run, core::Duration took, JobOutcome outcome, std::string_view why)
+      TIDEPOOL_REQUIRES(mutex_);
   void close_period(core::Instant now) TIDEPOOL_REQUIRES(mutex_);
 
   const std::string name_;
   mutable os::Mutex mutex_;
   JobStats stats_ TIDEPOOL_GUARDED_BY(mutex_);
+  std::uint64_t begun_ TIDEPOOL_GUARDED_BY(mutex_) = 0;
+  std::map<std::uint64_t, RunSketch> under_way_ TIDEPOOL_GUARDED_BY(mutex_);  // By number.
   Period period_ TIDEPOOL_GUARDED_BY(mutex_);
 };
 

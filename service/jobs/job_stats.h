@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "core/stats/histogram.h"
 
@@ -14,7 +15,28 @@ enum class JobOutcome { ok, failed, interrupted, bad_request };
 inline constexpr std::array<std::string_view, 4> kJobOutcomeNames = {"ok", "failed", "interrupted",
                                                                      "bad_request"};
 
-// One job's figures since the server started.
+// A run as anyone may see it: without its id, which would open it, or its params, input or output.
+struct RunSketch {
+  std::uint64_t number = 0;  // Counts the job's runs.
+  core::Instant began;
+  std::chrono::system_clock::time_point wall_began;
+  std::string peer, key;
+  std::size_t attempt = 0;
+};
+
+struct FailedRun {
+  RunSketch run;
+  core::Duration took{};
+  std::string why;
+};
+
+struct RunTime {
+  std::uint64_t number = 0;
+  core::Duration took{};
+  bool succeeded = false;
+};
+
+// One job's figures since the server started. No text here comes from a script or a client.
 struct JobStats {
   std::string name;
   std::array<std::uint64_t, kJobOutcomeNames.size()> outcomes{};
@@ -23,6 +45,26 @@ struct JobStats {
   std::size_t processes = 0;  // Alive, whether running or warm.
   std::uint64_t processes_started = 0;
   std::string start_error;  // Why its last warm process could not start.
+  std::string problem;      // What it lacks on the disk.
+
+  // A failure is a run that failed or passed one of the job's limits, and not one that was stopped.
+  std::uint64_t failures = 0;
+  std::uint64_t failures_in_a_row = 0;
+  core::Duration longest_success{};
+
+  // Each is oldest first, and holds only a few.
+  std::vector<RunSketch> under_way;
+  std::vector<FailedRun> latest_failures;
+  std::vector<RunTime> latest_times;
+
+  // From its settings.
+  std::string pool;
+  bool warm = false;
+  core::Duration timeout{};
+
+  std::uint64_t count(JobOutcome outcome) const {
+    return outcomes[static_cast<std::size_t>(outcome)];
+  }
 };
 
 }  // namespace tidepool::service

@@ -52,6 +52,7 @@ void Jobs::adopt(ByName jobs) {
   for (const auto& [name, job] : current_) {
     if (const auto kept = jobs.find(name); kept != jobs.end() && kept->second == job) continue;
     if (job->warm()) job->warm()->retire();
+    job->record()->set_start_error({});
     retired_.push_back(job);
   }
   current_ = std::move(jobs);
@@ -61,7 +62,12 @@ void Jobs::adopt(ByName jobs) {
 std::vector<JobStats> Jobs::stats() const {
   std::vector<JobStats> stats;
   const os::Lock lock(mutex_);
-  for (const auto& [name, job] : current_) stats.push_back(job->record()->stats());
+  for (const auto& [name, job] : current_) {
+    JobStats& one = stats.emplace_back(job->record()->stats());
+    one.pool = job->settings().pool;
+    one.warm = job->warm() != nullptr;
+    one.timeout = job->settings().timeout;
+  }
   return stats;
 }
 
@@ -69,12 +75,14 @@ void Jobs::tend_until_stopped() {
   os::name_thread("jobs");
   while (!stopping_) {
     std::vector<std::shared_ptr<Job>> jobs;
+    std::size_t retired = 0;
     {
       const os::Lock lock(mutex_);
       std::erase_if(retired_, [](const auto& job) {
         return job.use_count() == 1 && (!job->warm() || job->warm()->is_empty());
       });
       jobs = retired_;
+      retired = jobs.size();
       for (const auto& [name, job] : current_) jobs.push_back(job);
     }
     core::Instant next = jobs.empty() ? core::Instant::max() : core::Clock::now() + kTendPeriod;
@@ -82,6 +90,7 @@ void Jobs::tend_until_stopped() {
       job->record()->summarise(core::Clock::now());
       if (job->warm()) next = std::min(next, job->warm()->tend(core::Clock::now()));
     }
+    for (std::size_t i = retired; i < jobs.size(); ++i) jobs[i]->check_disk(core::Clock::now());
     changed_.wait_until(next);
   }
 }

@@ -61,15 +61,16 @@ std::string encode(const Run& run) {
 WarmProcess::WarmProcess(const config::JobSettings& job, bool low_priority)
     : job_(job), process_(job, runner_options(job, low_priority), runner_for(job)) {}
 
-std::runtime_error WarmProcess::failed_start(const std::string& why) {
+StartFailure WarmProcess::failed_start(const Failure& why) {
   state_ = State::spent;
-  return std::runtime_error(fmt::format("cannot start {}: {}", job_.command.front(), why));
+  return StartFailure(
+      {fmt::format("cannot start {}: {}", job_.command.front(), why.cause), why.detail});
 }
 
 void WarmProcess::hear_greeting() {
   const auto line = process_.take_line();
   if (!line) return;
-  if (*line != "ready") throw failed_start("its first line on the channel was not \"ready\"");
+  if (*line != "ready") throw failed_start({"its first line on the channel was not \"ready\""});
   state_ = State::ready;
   is_between_runs_ = true;
   own_members_ = process_.tree().members();
@@ -78,7 +79,7 @@ void WarmProcess::hear_greeting() {
 void WarmProcess::look_in(core::Instant now) {
   if (const auto result = process_.look_in()) {
     is_between_runs_ = false;
-    if (is_starting()) throw failed_start(describe_failure(job_, *result).in_full());
+    if (is_starting()) throw failed_start(describe_failure(job_, *result));
     state_ = State::spent;
     complaint_ = "it ended between runs, with " + describe_failure(job_, *result).cause;
     return;
@@ -86,7 +87,7 @@ void WarmProcess::look_in(core::Instant now) {
   if (is_starting()) hear_greeting();
   if (is_starting() && now > started_ + job_.timeout) {
     throw failed_start(
-        fmt::format("it was not ready within timeout_ms ({})", job_.timeout.count()));
+        {fmt::format("it was not ready within timeout_ms ({})", job_.timeout.count())});
   }
 }
 
@@ -98,9 +99,9 @@ std::optional<RunResult> WarmProcess::wait_until_ready(const Run& run) {
     state_ = State::spent;
   } else if (result->end == RunResult::End::timed_out) {
     throw failed_start(
-        fmt::format("it was not ready within timeout_ms ({})", job_.timeout.count()));
+        {fmt::format("it was not ready within timeout_ms ({})", job_.timeout.count())});
   } else {
-    throw failed_start(describe_failure(job_, *result).in_full());
+    throw failed_start(describe_failure(job_, *result));
   }
   return result;
 }

@@ -5,6 +5,7 @@
 #include <stdexcept>
 #include <string>
 
+#include "service/jobs/failure_text.h"
 #include "service/jobs/job_process.h"
 
 namespace tidepool::service {
@@ -43,7 +44,7 @@ class WarmProcess {
 
   void hear_greeting();
   RunResult finish(const Run& run, os::ProcessExit exit);
-  std::runtime_error failed_start(const std::string& why);
+  StartFailure failed_start(const Failure& why);
 
   const config::JobSettings& job_;
   const core::Instant started_ = core::Clock::now();

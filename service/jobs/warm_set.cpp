@@ -76,7 +76,7 @@ std::optional<RunResult> WarmSet::start(std::unique_ptr<Member>& member, const R
     return result;
   } catch (const std::runtime_error& error) {
     const os::Lock lock(mutex_);
-    note_failed_start(error.what(), Clock::now());
+    note_failed_start(failure_of(error), Clock::now());
     throw;
   }
 }
@@ -95,7 +95,7 @@ std::unique_ptr<WarmSet::Member> WarmSet::borrow() {
     }
     let_go(std::move(member), now);
   }
-  if (now < next_start_) throw std::runtime_error(start_error_);
+  if (now < next_start_) throw StartFailure(start_error_);
   ++borrowed_;
   return nullptr;
 }
@@ -132,16 +132,16 @@ void WarmSet::check(WarmProcess& process, core::Instant now) {
     if (was_starting && process.is_ready()) note_good_start();
     complain_of(process);
   } catch (const std::runtime_error& error) {
-    note_failed_start(error.what(), now);
+    note_failed_start(failure_of(error), now);
   }
 }
 
 // Starts that were under way together count as one failure.
-void WarmSet::note_failed_start(const std::string& error, core::Instant now) {
+void WarmSet::note_failed_start(const Failure& error, core::Instant now) {
   start_error_ = error;
-  record_.set_start_error(error);
+  record_.set_start_error(error.cause);
   if (now < next_start_) return;
-  failures_.warn("job {} has no warm process: {}", record_.name(), error);
+  failures_.warn("job {} has no warm process: {}", record_.name(), error.in_full());
   next_start_ = now + retry_after_;
   retry_after_ = std::min<core::Duration>(2 * retry_after_, kLongestRetry);
 }
@@ -187,7 +187,7 @@ core::Instant WarmSet::tend(core::Instant now) {
     try {
       idle_.insert(idle_.begin(), std::make_unique<Member>(*this));
     } catch (const std::runtime_error& error) {
-      note_failed_start(error.what(), now);
+      note_failed_start(failure_of(error), now);
     }
   }
   if (idle_.size() + borrowed_ < wanted) return std::max(now, next_start_);

@@ -50,7 +50,7 @@ class WarmSet final : public Launcher {
   void complain_of(const WarmProcess& process);
 
   void check(WarmProcess& process, core::Instant now) TIDEPOOL_REQUIRES(mutex_);
-  void note_failed_start(const std::string& error, core::Instant now) TIDEPOOL_REQUIRES(mutex_);
+  void note_failed_start(const Failure& error, core::Instant now) TIDEPOOL_REQUIRES(mutex_);
   void note_good_start() TIDEPOOL_REQUIRES(mutex_);
   void let_go(std::unique_ptr<Member> member, core::Instant now) TIDEPOOL_REQUIRES(mutex_);
 
@@ -66,7 +66,7 @@ class WarmSet final : public Launcher {
   std::size_t borrowed_ TIDEPOOL_GUARDED_BY(mutex_) = 0;
   Members idle_ TIDEPOOL_GUARDED_BY(mutex_);     // The most recently used is last.
   Members leaving_ TIDEPOOL_GUARDED_BY(mutex_);  // Asked to exit.
-  std::string start_error_ TIDEPOOL_GUARDED_BY(mutex_);
+  Failure start_error_ TIDEPOOL_GUARDED_BY(mutex_);
   core::Instant next_start_ TIDEPOOL_GUARDED_BY(mutex_);
   core::Duration retry_after_ TIDEPOOL_GUARDED_BY(mutex_) = kFirstRetry;
 };

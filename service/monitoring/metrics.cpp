@@ -77,17 +77,27 @@ void write_server(Exposition& out, const net::ServerStats& server) {
   out.single("sent_bytes_total", "counter", "Bytes written to clients.", server.bytes_sent);
 }
 
-void write_service(Exposition& out, const ServiceStatus& status, core::Instant now) {
+void write_service(Exposition& out, const ServiceStatus& status) {
   out.family("build_info", "gauge", "Always 1; the label holds the version.");
   out.sample(label("version", TIDEPOOL_VERSION), 1);
   out.single("uptime_seconds", "gauge", "Time since the server started.",
-             core::to_seconds(now - status.started));
+             core::to_seconds(status.time - status.started));
   out.single("log_lines_dropped_total", "counter", "Log lines lost to a slow or full disk.",
              status.dropped_log_lines);
   out.single("reloads_failed_total", "counter", "Reloads that left the old settings in force.",
              status.failed_reloads);
   out.single("config_in_force", "gauge", "0 while the saved config is one that was refused.",
              status.reload_error.empty());
+}
+
+void write_troubles(Exposition& out, const std::vector<Trouble>& troubles) {
+  out.family("trouble", "gauge", "1 for each thing that is wrong now.");
+  for (const Trouble& trouble : troubles) {
+    const TroubleText& text = trouble.text();
+    std::string labels = label("kind", text.name);
+    if (!text.place.label.empty()) labels += ',' + label(text.place.label, trouble.subject);
+    out.sample(labels, 1);
+  }
 }
 
 void write_certificates(Exposition& out, const std::vector<CertificateStatus>& certificates) {
@@ -107,6 +117,10 @@ void write_pool_levels(Exposition& out, const Pools& pools) {
   gauge("pool_workers", "Worker threads.", &PoolStats::workers);
   gauge("pool_busy_workers", "Workers that are running a request.", &PoolStats::busy);
   gauge("pool_backlog", "Requests that are waiting for a worker.", &PoolStats::queued);
+  gauge("pool_oldest_waiting_seconds", "How long the oldest waiting request has waited.",
+        [](const PoolStats& pool) { return core::to_seconds(pool.oldest.waiting); });
+  gauge("pool_oldest_running_seconds", "How long the oldest running request has run.",
+        [](const PoolStats& pool) { return core::to_seconds(pool.oldest.running); });
   gauge("pool_min_workers", "The min_workers setting.",
         [](const PoolStats& pool) { return pool.options.min_workers; });
   gauge("pool_max_workers", "The max_workers setting.",
@@ -176,10 +190,11 @@ void write_store(Exposition& out, const StoreStats& store) {
 
 }  // namespace
 
-std::string render_metrics(const ServiceStatus& status, const net::ServerStats& server,
-                           core::Instant now) {
+std::string render_metrics(const Report& report) {
+  const auto& [status, server, troubles] = report;
   Exposition out;
-  write_service(out, status, now);
+  write_troubles(out, troubles.current);
+  write_service(out, status);
   write_server(out, server);
   write_certificates(out, status.certificates);
   write_pool_levels(out, status.pools);
@@ -188,7 +203,7 @@ std::string render_metrics(const ServiceStatus& status, const net::ServerStats& 
   for (const auto& pool : status.pools) write_histogram(out, label("pool", pool.name), pool.wait);
   out.family("pool_run_seconds", "histogram", "Time on a worker.");
   for (const auto& pool : status.pools) write_histogram(out, label("pool", pool.name), pool.run);
-  if (!status.jobs.empty()) write_jobs(out, status.jobs);
+  write_jobs(out, status.jobs);
   write_store(out, status.store);
   return out.text();
 }

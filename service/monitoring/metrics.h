@@ -2,13 +2,11 @@
 
 #include <string>
 
-#include "net/server_stats.h"
-#include "service/monitoring/service_status.h"
+#include "service/monitoring/report.h"
 
 namespace tidepool::service {
 
 // Prometheus's text format.
-std::string render_metrics(const ServiceStatus& status, const net::ServerStats& server,
-                           core::Instant now);
+std::string render_metrics(const Report& report);
 
 }  // namespace tidepool::service

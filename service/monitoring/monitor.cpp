@@ -5,6 +5,7 @@
 
 #include "core/format.h"
 #include "net/http/response.h"
+#include "service/monitoring/diagnosis.h"
 #include "service/monitoring/metrics.h"
 #include "service/monitoring/stats_json.h"
 #include "service/monitoring/status_page.h"
@@ -21,28 +22,32 @@ std::size_t weight_percent(const core::PoolStats& pool) {
 
 }  // namespace
 
+// The status is taken under the mutex, so that the meters see their counters in order.
+Report Monitor::look(const net::ServerStats& server) {
+  const os::Lock lock(mutex_);
+  ServiceStatus status = status_();
+  update(troubles_, diagnose(status, server, meters_), status.wall_time);
+  return {std::move(status), server, troubles_};
+}
+
 std::string Monitor::stats_json(const net::ServerStats& server) {
-  return render_stats(status_(), server, core::Clock::now());
+  return render_stats(look(server));
 }
 
 net::HttpResponse Monitor::http_get(std::string_view path, const net::ServerStats& server) {
-  const core::Instant now = core::Clock::now();
   if (path == "/healthz") {
     const bool healthy = server.state == net::ServerState::running;
     return net::plain_response(healthy ? 200 : 503, name_of(server.state));
   }
   if (path == "/metrics") {
-    return {200, "text/plain; version=0.0.4; charset=utf-8",
-            render_metrics(status_(), server, now)};
+    return {200, "text/plain; version=0.0.4; charset=utf-8", render_metrics(look(server))};
   }
   if (path == "/stats") return {200, "application/json", stats_json(server) + '\n'};
   if (path == "/history") {
-    return {200, "application/json", render_history(status_(), server, now) + '\n'};
+    return {200, "application/json", render_history(look(server)) + '\n'};
   }
-  if (path == "/") {
-    return {200, "text/html; charset=utf-8",
-            render_status_page(render_history(status_(), server, now))};
-  }
+  if (path == "/") return status_page(render_history(look(server)));
+  if (auto file = status_page_file(path)) return std::move(*file);
   return net::plain_response(404, "no such page: try /, /stats, /history, /metrics or /healthz");
 }
 

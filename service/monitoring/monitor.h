@@ -4,12 +4,14 @@
 #include <string>
 #include <utility>
 
+#include "core/os/mutex.h"
 #include "net/reporter.h"
-#include "service/monitoring/service_status.h"
+#include "service/monitoring/meters.h"
+#include "service/monitoring/report.h"
 
 namespace tidepool::service {
 
-// Renders STATS, the HTTP routes and the agent line from a fresh status each time.
+// Renders STATS, the HTTP routes and the agent line from a fresh status each time. Any thread.
 class Monitor final : public net::Reporter {
  public:
   explicit Monitor(std::function<ServiceStatus()> status) : status_(std::move(status)) {}
@@ -18,8 +20,17 @@ class Monitor final : public net::Reporter {
   net::HttpResponse http_get(std::string_view path, const net::ServerStats& server) override;
   std::string agent_line(const net::ServerStats& server) override;
 
+  // Brings the troubles up to date, as each report does. Call it this often, so that they are dated
+  // and logged while nobody asks.
+  static constexpr std::chrono::seconds kPeriod{1};
+  Report look(const net::ServerStats& server);
+
  private:
-  std::function<ServiceStatus()> status_;
+  const std::function<ServiceStatus()> status_;
+
+  os::Mutex mutex_;
+  Meters meters_ TIDEPOOL_GUARDED_BY(mutex_);
+  Troubles troubles_ TIDEPOOL_GUARDED_BY(mutex_);
 };
 
 }  // namespace tidepool::service

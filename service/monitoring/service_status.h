@@ -6,12 +6,15 @@
 #include <vector>
 
 #include "core/stats/pool_stats.h"
+#include "net/options.h"
 #include "service/jobs/job_stats.h"
 #include "service/runs/store_stats.h"
 
 namespace tidepool::service {
 
 struct CertificateStatus {
+  static constexpr std::chrono::days kNotice{14};  // How long before its end to warn.
+
   std::string file, subject, expires;
   std::chrono::seconds time_left{};  // Negative once it has expired.
   std::string error;                 // Why the saved one is not in force; empty when it is.
@@ -28,6 +31,13 @@ struct ServiceStatus {
   std::vector<JobStats> jobs;
   StoreStats store;
   std::vector<CertificateStatus> certificates;
+  std::vector<net::Listening> listeners;
+  std::string line_to_try;
+  bool needs_token = false;
+
+  // When all this was so.
+  core::Instant time;
+  std::chrono::system_clock::time_point wall_time;
 };
 
 }  // namespace tidepool::service

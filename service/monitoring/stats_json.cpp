@@ -4,6 +4,8 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "service/logging/line_format.h"
+
 namespace tidepool::service {
 namespace {
 
@@ -11,8 +13,9 @@ using Json = nlohmann::ordered_json;
 
 double rounded(double value) { return std::round(value * 1e4) / 1e4; }
 double milliseconds(double seconds) { return rounded(seconds * 1e3); }
+double milliseconds(core::Duration duration) { return milliseconds(core::to_seconds(duration)); }
 double seconds_since(core::Instant then, core::Instant now) {
-  return std::round(core::to_seconds(now - then) * 10) / 10;
+  return std::round(core::to_seconds(now - then) * 1e3) / 1e3;
 }
 
 Json percentiles(const core::Histogram& histogram) {
@@ -38,7 +41,11 @@ Json pool_json(const core::PoolStats& pool) {
           {"max_workers", pool.options.max_workers},
           {"peak_rate", rounded(pool.peak_arrivals_per_second)},
           {"mean_run_ms", milliseconds(pool.run.mean_seconds())},
-          {"cpu_share", rounded(cpu_share(pool))}};
+          {"cpu_share", rounded(cpu_share(pool))},
+          {"failed", pool.failed()},
+          {"max_queue", pool.options.max_queue},
+          {"oldest_waiting_ms", milliseconds(pool.oldest.waiting)},
+          {"oldest_running_ms", milliseconds(pool.oldest.running)}};
 }
 
 Json job_json(const JobStats& job) {
@@ -46,7 +53,9 @@ Json job_json(const JobStats& job) {
   for (std::size_t i = 0; i < job.outcomes.size(); ++i) {
     json[std::string(kJobOutcomeNames[i])] = job.outcomes[i];
   }
-  json.update({{"running", job.running},
+  json.update({{"pool", job.pool},
+               {"warm", job.warm},
+               {"running", job.running},
                {"run_ms", percentiles(job.run)},
                {"mean_run_ms", milliseconds(job.run.mean_seconds())},
                {"processes", job.processes},
@@ -63,13 +72,40 @@ Json certificate_json(const CertificateStatus& certificate) {
           {"error", certificate.error.empty() ? Json() : Json(certificate.error)}};
 }
 
-Json server_json(const ServiceStatus& status, const net::ServerStats& server, core::Instant now) {
+template <typename Items, typename ToJson>
+Json array_of(const Items& items, ToJson to_json) {
+  Json array = Json::array();
+  for (const auto& item : items) array.push_back(to_json(item));
+  return array;
+}
+
+Json trouble_json(const Trouble& trouble) {
+  return {{"kind", std::string(trouble.text().name)},
+          {"severity", std::string(trouble.severity())},
+          {"place", std::string(trouble.text().place.name)},
+          {"subject", trouble.subject},
+          {"summary", trouble.summary()},
+          {"detail", trouble.detail},
+          {"since", time_stamp(trouble.since)}};
+}
+
+Json listener_json(const net::Listening& listener) {
+  return {{"protocol", std::string(name_of(listener.protocol))},
+          {"address", listener.where()},
+          {"tls", listener.tls}};
+}
+
+Json server_json(const Report& report) {
+  const auto& [status, server, troubles] = report;
   Json pools = Json::object();
   for (const auto& pool : status.pools) pools[pool.name] = pool_json(pool);
   Json json = {{"name", status.name},
                {"version", TIDEPOOL_VERSION},
                {"state", std::string(name_of(server.state))},
-               {"uptime_s", seconds_since(status.started, now)},
+               {"uptime_s", seconds_since(status.started, status.time)},
+               {"time", time_stamp(status.wall_time)},
+               {"troubles", array_of(troubles.current, trouble_json)},
+               {"listeners", array_of(status.listeners, listener_json)},
                {"connections", server.connections},
                {"buffered_bytes", server.buffered_bytes},
                {"reload_error", status.reload_error.empty() ? Json() : Json(status.reload_error)},
@@ -88,32 +124,70 @@ Json server_json(const ServiceStatus& status, const net::ServerStats& server, co
 
 // An array for each quantity, which is a third of the size of an object for each second.
 Json timeline_json(const core::PoolStats& pool, core::Instant now) {
-  const auto column = [&](auto value_of) {
-    Json values = Json::array();
-    for (const auto& point : pool.timeline) values.push_back(value_of(point));
-    return values;
-  };
+  const auto column = [&](auto value_of) { return array_of(pool.timeline, value_of); };
   using Point = const core::TimelinePoint&;
   return {{"age_s", column([&](Point p) { return seconds_since(p.time, now); })},
           {"workers", column([](Point p) { return p.workers; })},
           {"busy", column([](Point p) { return p.peak_busy; })},
           {"queued", column([](Point p) { return p.peak_queued; })},
           {"completed_per_s", column([](Point p) { return rounded(p.completed_per_second); })},
+          {"failed_per_s", column([](Point p) { return rounded(p.failed_per_second); })},
+          {"refused_per_s", column([](Point p) { return rounded(p.refused_per_second); })},
+          {"oldest_waiting_ms", column([](Point p) { return milliseconds(p.oldest.waiting); })},
+          {"oldest_running_ms", column([](Point p) { return milliseconds(p.oldest.running); })},
           {"wait_p99_ms", column([](Point p) { return milliseconds(p.wait_p99_seconds); })},
           {"run_p99_ms", column([](Point p) { return milliseconds(p.run_p99_seconds); })}};
 }
 
 Json decisions_json(const core::PoolStats& pool, core::Instant now) {
   Json decisions = Json::array();
+  std::uint64_t number = 0;
+  for (const std::uint64_t count : pool.decisions) number += count;
+  number -= pool.resizes.size();
   for (const core::Resize& resize : pool.resizes) {
     const core::ReasonText& reason = text_of(resize.decision.reason);
-    decisions.push_back({{"age_s", seconds_since(resize.time, now)},
+    decisions.push_back({{"number", ++number},
+                         {"time", time_stamp(resize.wall_time)},
+                         {"age_s", seconds_since(resize.time, now)},
                          {"from", resize.from},
                          {"to", resize.decision.workers},
                          {"reason", std::string(reason.name)},
                          {"explanation", std::string(reason.explanation)}});
   }
   return decisions;
+}
+
+Json pool_history(const core::PoolStats& pool, core::Instant now) {
+  const auto minimum_json = [&](const core::Minimum& minimum) -> Json {
+    return {{"age_s", seconds_since(minimum.time, now)}, {"workers", minimum.workers}};
+  };
+  return {{"timeline", timeline_json(pool, now)},
+          {"minimums", array_of(pool.minimums, minimum_json)},
+          {"decisions", decisions_json(pool, now)}};
+}
+
+Json run_json(const RunSketch& run, core::Duration took) {
+  return {{"number", run.number},     {"started", time_stamp(run.wall_began)},
+          {"ms", milliseconds(took)}, {"peer", run.peer},
+          {"key", run.key},           {"attempt", run.attempt}};
+}
+
+Json failure_json(const FailedRun& failure) {
+  Json json = run_json(failure.run, failure.took);
+  json["ended"] = time_stamp(failure.run.wall_began +
+                             std::chrono::floor<std::chrono::microseconds>(failure.took));
+  json["why"] = failure.why;
+  return json;
+}
+
+Json job_history(const JobStats& job, core::Instant now) {
+  const auto under_way = [&](const RunSketch& run) { return run_json(run, now - run.began); };
+  const auto time_json = [](const RunTime& run) -> Json {
+    return {{"number", run.number}, {"ms", milliseconds(run.took)}, {"ok", run.succeeded}};
+  };
+  return {{"under_way", array_of(job.under_way, under_way)},
+          {"failures", array_of(job.latest_failures, failure_json)},
+          {"latest", array_of(job.latest_times, time_json)}};
 }
 
 // A reload error may quote bytes of a file that is not UTF-8.
@@ -123,18 +197,21 @@ std::string one_line(const Json& json) {
 
 }  // namespace
 
-std::string render_stats(const ServiceStatus& status, const net::ServerStats& server,
-                         core::Instant now) {
-  return one_line(server_json(status, server, now));
-}
+std::string render_stats(const Report& report) { return one_line(server_json(report)); }
 
-std::string render_history(const ServiceStatus& status, const net::ServerStats& server,
-                           core::Instant now) {
-  Json json = server_json(status, server, now);
-  for (const auto& pool : status.pools) {
-    json["pools"][pool.name]["timeline"] = timeline_json(pool, now);
-    json["pools"][pool.name]["decisions"] = decisions_json(pool, now);
-  }
+std::string render_history(const Report& report) {
+  const ServiceStatus& status = report.status;
+  Json json = server_json(report);
+  for (const auto& pool : status.pools)
+    json["pools"][pool.name].update(pool_history(pool, status.time));
+  for (const auto& job : status.jobs) json["jobs"][job.name].update(job_history(job, status.time));
+  json["past_troubles"] = array_of(report.troubles.past, [](const Trouble& trouble) {
+    Json past = trouble_json(trouble);
+    past["until"] = time_stamp(trouble.until);
+    return past;
+  });
+  json["try"] = status.line_to_try;
+  json["needs_token"] = status.needs_token;
   return one_line(json);
 }
 

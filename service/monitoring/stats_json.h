@@ -2,17 +2,14 @@
 
 #include <string>
 
-#include "net/server_stats.h"
-#include "service/monitoring/service_status.h"
+#include "service/monitoring/report.h"
 
 namespace tidepool::service {
 
 // One line of JSON.
-std::string render_stats(const ServiceStatus& status, const net::ServerStats& server,
-                         core::Instant now);
+std::string render_stats(const Report& report);
 
-// The same, with each pool's timeline and the tuner's latest decisions.
-std::string render_history(const ServiceStatus& status, const net::ServerStats& server,
-                           core::Instant now);
+// The same, with the recent past and what else the status page shows.
+std::string render_history(const Report& report);
 
 }  // namespace tidepool::service

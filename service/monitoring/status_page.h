@@ -1,11 +1,16 @@
 #pragma once
 
-#include <string>
+#include <optional>
 #include <string_view>
+
+#include "net/reporter.h"
 
 namespace tidepool::service {
 
-// The whole page, with its style, its script and the history that it first shows.
-std::string render_status_page(std::string_view history_json);
+// The page, with the history that it first shows.
+net::HttpResponse status_page(std::string_view history_json);
+
+// The style or script that the page asks for by this path.
+std::optional<net::HttpResponse> status_page_file(std::string_view path);
 
 }  // namespace tidepool::service

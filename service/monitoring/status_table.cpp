@@ -31,6 +31,7 @@ Row row_of(const std::string& name, const Json& pool) {
           count("busy"),
           count("queued"),
           count("completed"),
+          count("failed"),
           count("refused"),
           percentiles(pool.at("wait_ms")),
           percentiles(pool.at("run_ms"))};
@@ -53,15 +54,38 @@ std::string aligned(const std::vector<Row>& rows) {
   return text;
 }
 
-std::string certificate_lines(const Json& certificate) {
-  const auto text = [&](const char* key) {
-    return core::escape_controls(certificate.at(key).get<std::string>());
-  };
+std::string text_at(const Json& object, const char* key) {
+  return core::escape_controls(object.at(key).get<std::string>());
+}
+
+std::string trouble_lines(const Json& troubles) {
+  if (troubles.empty()) return "troubles: none\n";
+  std::string lines;
+  for (const Json& trouble : troubles) {
+    lines += fmt::format("{}: {}, since {}\n  {}\n", text_at(trouble, "severity"),
+                         text_at(trouble, "summary"), text_at(trouble, "since").substr(0, 19),
+                         text_at(trouble, "detail"));
+  }
+  return lines;
+}
+
+std::string job_table(const Json& jobs) {
+  std::vector<Row> rows = {
+      {"job", "running", "ok", "failed", "interrupted", "processes", "run ms p50/p99"}};
+  for (const auto& [name, job] : jobs.items()) {
+    Row& row = rows.emplace_back(Row{core::escape_controls(name)});
+    for (const char* key : {"running", "ok", "failed", "interrupted", "processes"})
+      row.push_back(job.at(key).dump());
+    row.push_back(percentiles(job.at("run_ms")));
+  }
+  return aligned(rows);
+}
+
+std::string certificate_line(const Json& certificate) {
   const int days = certificate.at("days_left").get<int>();
-  std::string lines = fmt::format("certificate: {} ({}), {}\n", text("file"), text("subject"),
-                                  days < 0 ? "expired" : fmt::format("days left: {}", days));
-  if (certificate.at("error").is_null()) return lines;
-  return lines + "the saved certificate is not in force: " + text("error") + '\n';
+  return fmt::format("certificate: {} ({}), {}\n", text_at(certificate, "file"),
+                     text_at(certificate, "subject"),
+                     days < 0 ? "expired" : fmt::format("days left: {}", days));
 }
 
 ServerAddress local_address(const net::ListenerOptions& listener) {
@@ -82,36 +106,41 @@ std::string fetch_stats(const net::ListenerOptions& listener,
 
 }  // namespace
 
-std::string pool_table(std::string_view stats_json) {
+std::string status_text(std::string_view stats_json, bool with_heading) {
   const Json stats = Json::parse(stats_json);
-  std::vector<Row> rows = {{"pool", "workers", "busy", "queued", "completed", "refused",
+  std::string text;
+  if (with_heading) {
+    text = fmt::format("{}: {}\n", text_at(stats, "name"), text_at(stats, "state"));
+    for (const Json& one : stats.at("listeners"))
+      text += fmt::format("listening: {} {}\n", text_at(one, "protocol"), text_at(one, "address"));
+  }
+  text += trouble_lines(stats.at("troubles"));
+
+  std::vector<Row> rows = {{"pool", "workers", "busy", "queued", "completed", "failed", "refused",
                             "wait ms p50/p99", "run ms p50/p99"}};
   for (const auto& [name, pool] : stats.at("pools").items()) rows.push_back(row_of(name, pool));
-
-  std::string text = aligned(rows) + "connections: " + stats.at("connections").dump() + '\n';
-  if (const Json& error = stats.at("reload_error"); !error.is_null()) {
-    text += "the saved config is not in force: " + core::escape_controls(error.get<std::string>());
-    text += '\n';
-  }
+  text += aligned(rows);
+  if (stats.contains("jobs")) text += job_table(stats.at("jobs"));
+  text += "connections: " + stats.at("connections").dump() + '\n';
   if (const auto runs = stats.find("runs"); runs != stats.end()) {
     text += fmt::format("stored runs: {}, of which {} queued\n", runs->at("stored").dump(),
                         runs->at("queued").dump());
-    const Json& error = runs->at("error");
-    if (!error.is_null()) text += core::escape_controls(error.get<std::string>()) + '\n';
   }
-  for (const Json& certificate : stats.value("certificates", Json::array())) {
-    text += certificate_lines(certificate);
-  }
+  for (const Json& one : stats.value("certificates", Json::array())) text += certificate_line(one);
   return text;
 }
 
-std::optional<std::string> fetch_pool_table(const config::Settings& settings) {
+std::string fetch_status_from(std::string_view http_listener) {
+  return status_text(http_get(ServerAddress::parse(http_listener), "/stats", kTimeout), true);
+}
+
+std::optional<std::string> fetch_status(const config::Settings& settings, bool with_heading) {
   // HTTP comes first because it needs no token and answers while the server is paused.
   for (const net::Protocol protocol : {net::Protocol::http, net::Protocol::work}) {
     for (const net::ListenerOptions& listener : settings.listeners) {
       if (listener.protocol != protocol || listener.ports == 0 || listener.proxy_from) continue;
       try {
-        return pool_table(fetch_stats(listener, settings.token));
+        return status_text(fetch_stats(listener, settings.token), with_heading);
       } catch (const std::exception&) {
         continue;  // Its allow list or its verbs may shut us out where the next one's do not.
       }

@@ -8,11 +8,14 @@
 
 namespace tidepool::service {
 
-// A readable table of the pools of the server on this machine that runs with these settings;
-// nothing if it cannot be reached.
-std::optional<std::string> fetch_pool_table(const config::Settings& settings);
+// What `status` prints, from the JSON of STATS: the troubles, and tables of the pools and jobs. The
+// heading has the state and the listeners. Throws std::exception for any other JSON.
+std::string status_text(std::string_view stats_json, bool with_heading);
 
-// That table, from the JSON of STATS. Throws std::exception if it is anything else.
-std::string pool_table(std::string_view stats_json);
+// That text for the server on this machine that runs with these settings, if it can be reached.
+std::optional<std::string> fetch_status(const config::Settings& settings, bool with_heading);
+
+// The same from "HOST:PORT". Throws std::exception.
+std::string fetch_status_from(std::string_view http_listener);
 
 }  // namespace tidepool::service

@@ -16,7 +16,6 @@ using std::chrono::sys_seconds;
 
 // A file that was refused may become readable, or valid, without being saved again.
 constexpr core::Duration kRetryPeriod = 5s;
-constexpr days kNotice{14};
 
 sys_seconds wall_time() {
   return std::chrono::ceil<std::chrono::seconds>(std::chrono::system_clock::now());
@@ -54,7 +53,7 @@ bool warn_of_dates(const net::Certificate& certificate, const net::TlsOptions& f
     log::warn("{}", lapse->what());
     return true;
   }
-  if (certificate.valid_until - wall_time() > kNotice) return false;
+  if (certificate.valid_until - wall_time() > CertificateStatus::kNotice) return false;
   log::warn("{}: the certificate expires at {}; renew it", core::to_utf8(files.certificate),
             text_of(certificate.valid_until));
   return true;

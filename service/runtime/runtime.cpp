@@ -7,6 +7,7 @@
 #include "core/os/memory_reserve.h"
 #include "service/jobs/job_problems.h"
 #include "service/logging/log_file.h"
+#include "service/monitoring/line_to_try.h"
 #include "service/monitoring/monitor.h"
 #include "service/runtime/assembly.h"
 #include "service/runtime/config_watch.h"
@@ -46,8 +47,11 @@ class Runtime {
     }
     while (!controls_.stop_) {
       follow_controls();
-      controls_.changed_.wait_until(watch_ ? Clock::now() + ConfigWatch::kPeriod
-                                           : core::Instant::max());
+      if (Clock::now() >= next_look_) {
+        monitor_.look(assembly_->server().stats());
+        next_look_ = Clock::now() + Monitor::kPeriod;
+      }
+      controls_.changed_.wait_until(watch_ ? Clock::now() + ConfigWatch::kPeriod : next_look_);
     }
     stop();
   }
@@ -116,6 +120,13 @@ class Runtime {
                 one.tls ? ", with TLS" : "");
     }
     listening_ = listening;
+    next_look_ = {};  // At once, so that a pool that has gone takes its counts with it.
+    {
+      const os::Lock lock(mutex_);
+      told_.listeners = listening;
+      told_.line_to_try = line_to_try(program_, listening, /*netcat=*/false);
+      told_.needs_token = settings_.token || !settings_.keys.empty();
+    }
     events_.serving(listening, log_file_->path());
     for (const std::string& warning : settings_.warnings) log::warn("{}", warning);
     for (const std::string& problem : job_problems(settings_)) log::warn("{}", problem);
@@ -151,9 +162,9 @@ class Runtime {
     }
     {
       const os::Lock lock(mutex_);
-      if (!expected && !changed && error == reload_error_) return;
-      reload_error_ = error;
-      if (!error.empty()) ++failed_reloads_;
+      if (!expected && !changed && error == told_.reload_error) return;
+      told_.reload_error = error;
+      if (!error.empty()) ++told_.failed_reloads;
     }
     if (!error.empty()) {
       log::error("reload failed, so the old settings stay in force: {}", error);
@@ -228,31 +239,31 @@ class Runtime {
   // On any I/O thread.
   ServiceStatus status() const {
     const os::Lock lock(mutex_);
-    return {options_.name,
-            started_,
-            assembly_->pool_stats(),
-            log_file_->dropped_lines(),
-            failed_reloads_,
-            reload_error_,
-            assembly_->job_stats(),
-            assembly_->store_stats(),
-            assembly_->certificates().status()};
+    ServiceStatus status = told_;
+    status.pools = assembly_->pool_stats();
+    status.dropped_log_lines = log_file_->dropped_lines();
+    status.jobs = assembly_->job_stats();
+    status.store = assembly_->store_stats();
+    status.certificates = assembly_->certificates().status();
+    status.time = Clock::now();
+    status.wall_time = std::chrono::system_clock::now();
+    return status;
   }
 
   const Program& program_;
   const ServeOptions& options_;
   Controls& controls_;
   HostEvents& events_;
-  const core::Instant started_ = Clock::now();
 
   config::Settings settings_;
   std::vector<Listening> listening_;
   std::optional<ConfigWatch> watch_;
   bool paused_ = false;
+  core::Instant next_look_;
 
   mutable os::Mutex mutex_;
-  std::string reload_error_ TIDEPOOL_GUARDED_BY(mutex_);
-  std::uint64_t failed_reloads_ TIDEPOOL_GUARDED_BY(mutex_) = 0;
+  // The part of each status that this thread knows.
+  ServiceStatus told_ TIDEPOOL_GUARDED_BY(mutex_){options_.name, Clock::now()};
 
   std::optional<LogFile> log_file_;
   Monitor monitor_{[this] { return status(); }};

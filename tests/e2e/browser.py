@@ -84,8 +84,18 @@ class Browser:
         loaded = f"location.href === {json.dumps(url)} && document.readyState === 'complete'"
         wait_until(lambda: self.evaluate(loaded), "the page to load")
 
+    def press(self, key):
+        self.call("Input.dispatchKeyEvent", type="keyDown", key=key)
+
+    def point_at(self, selector, fraction):
+        """Moves the mouse to that fraction of the element's width."""
+        box = "(e.scrollIntoView(), e.getBoundingClientRect().toJSON())"
+        box = self.evaluate(f"((e) => {box})(document.querySelector({json.dumps(selector)}))")
+        x, y = box["x"] + fraction * box["width"], box["y"] + box["height"] / 2
+        self.call("Input.dispatchMouseEvent", type="mouseMoved", x=x, y=y)
+
     def emulate(self, width, scheme):
-        metrics = {"width": width, "height": 400, "deviceScaleFactor": 1, "mobile": False}
+        metrics = {"width": width, "height": 900, "deviceScaleFactor": 1, "mobile": False}
         self.call("Emulation.setDeviceMetricsOverride", **metrics)
         features = [{"name": "prefers-color-scheme", "value": scheme}]
         self.call("Emulation.setEmulatedMedia", features=features)

@@ -80,46 +80,36 @@ def test_promtool_accepts_the_shipped_files():
     promtool("check", "config", SHIPPED / "prometheus.yml")
 
 
-# Twenty minutes of a healthy server, as "start+step x minutes".
-HEALTHY = {
-    'up{job="tidepool"}': "1+0x20",
-    "tidepool_pool_backlog": "5+0x20",
-    "tidepool_pool_run_seconds_count": "0+1000x20",
-    'tidepool_pool_requests_total{outcome="ok"}': "0+1000x20",
-    'tidepool_pool_requests_total{outcome="busy"}': "0+1x20",
-    'tidepool_pool_wait_seconds_bucket{le="1"}': "0+1000x20",
-    'tidepool_pool_wait_seconds_bucket{le="5"}': "0+1000x20",
-    'tidepool_pool_wait_seconds_bucket{le="+Inf"}': "0+1000x20",
-    "tidepool_config_in_force": "1+0x20",
-    "tidepool_run_store_failing": "0+0x20",
-    "tidepool_certificate_time_left_seconds": "1300000-60x20",
-    "tidepool_log_lines_dropped_total": "7+0x20",
-}
-FAULTS = {
-    "TidepoolDown": {'up{job="tidepool"}': "0+0x20"},
-    "TidepoolStalled": {"tidepool_pool_run_seconds_count": "9+0x20"},
-    "TidepoolRefusing": {'tidepool_pool_requests_total{outcome="busy"}': "0+50x20"},
-    "TidepoolLongWaits": {'tidepool_pool_wait_seconds_bucket{le="1"}': "0+900x20"},
-    "TidepoolConfigRefused": {"tidepool_config_in_force": "0+0x20"},
-    "TidepoolCannotStoreRuns": {"tidepool_run_store_failing": "1+0x20"},
-    "TidepoolCertificateExpiring": {"tidepool_certificate_time_left_seconds": "1200000-60x20"},
-    "TidepoolLosingLogLines": {"tidepool_log_lines_dropped_total": "0+1x20"},
-}
+def test_a_real_trouble_is_a_series_that_an_alert_asks_for(used_server):
+    series = re.search(
+        r'^(tidepool_trouble{kind="refusing"),pool=', used_server.get("/metrics").text, re.M
+    )
+    assert series[1] + "}" in (SHIPPED / "alerts.yml").read_text()
 
 
-@pytest.mark.parametrize("alert", re.findall(r"alert: (\w+)", (SHIPPED / "alerts.yml").read_text()))
-def test_each_alert_fires_alone_on_its_fault(alert, tmp_path):
-    series = HEALTHY | FAULTS[alert]
-    firing = {
-        "expr": 'count by (alertname) (ALERTS{alertstate="firing"})',
-        "eval_time": "20m",
-        "exp_samples": [{"labels": f'{{alertname="{alert}"}}', "value": 1}],
-    }
-    case = {
-        "interval": "1m",
-        "input_series": [{"series": name, "values": values} for name, values in series.items()],
-        "promql_expr_test": [firing],
-    }
-    file = tmp_path / "case.json"
-    file.write_text(json.dumps({"rule_files": [str(SHIPPED / "alerts.yml")], "tests": [case]}))
+def test_each_kind_of_trouble_has_an_alert_that_fires_as_the_docs_say(tmp_path):
+    table = (ROOT / "service/monitoring/trouble.h").read_text()
+    kinds = re.findall(r'{"(\w+)", kOf', table)
+    row = r"^\| `(\w+)` \|.*\| `(Tidepool\w+)`, (?:(\d+) min|at once) \|$"
+    documented = re.findall(row, (ROOT / "docs/monitoring.md").read_text(), re.M)
+    assert kinds and [kind for kind, _, _ in documented] == kinds
+
+    def case(series, values, alert, minutes):
+        def firing(minute, samples):
+            expression = 'count by (alertname) (ALERTS{alertstate="firing"})'
+            return {"expr": expression, "eval_time": f"{minute}m", "exp_samples": samples}
+
+        alone = [{"labels": f'{{alertname="{alert}"}}', "value": 1}]
+        return {
+            "interval": "1m",
+            "input_series": [{"series": series, "values": values}],
+            "promql_expr_test": [firing(minutes, []), firing(minutes + 1, alone)],
+        }
+
+    cases = [case('up{job="tidepool"}', "1 0+0x20", "TidepoolDown", 1)] + [
+        case(f'tidepool_trouble{{kind="{kind}"}}', "_ 1+0x20", alert, int(minutes or 0))
+        for kind, alert, minutes in documented
+    ]
+    file = tmp_path / "cases.json"
+    file.write_text(json.dumps({"rule_files": [str(SHIPPED / "alerts.yml")], "tests": cases}))
     promtool("test", "rules", file)

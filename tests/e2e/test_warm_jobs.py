@@ -173,7 +173,8 @@ def test_a_runner_that_cannot_start_says_why_and_is_tried_again(serve):
     """
     server = serve({"jobs": {"job": {"command": ["sh", "-c", script], "warm": "custom"}}})
     error = wait_until(lambda: job_stats(server, "job")["start_error"], "the error")
-    assert error == "cannot start sh: exit code 9: no licence"
+    assert error == "cannot start sh: exit code 9"  # What it wrote is not for everyone.
+    error += ": no licence"
     client = server.connect()
     assert {call(client, "job") for _ in range(100)} == {"ERR failed " + error}
     assert job_stats(server, "job")["processes_started"] < 20

@@ -52,8 +52,7 @@ class JobLog : public testing::Test {
   void runs(int count, core::Duration apart, JobOutcome outcome = JobOutcome::ok) {
     for (int i = 0; i < count; ++i) {
       now_ += apart;
-      record_.began();
-      record_.ended(outcome, "", {"peer", "r1"}, now_ - 2ms, now_);
+      record_.ended(record_.began({"peer"}, now_ - 2ms), outcome, "", {"peer", "r1"}, now_);
     }
   }
 

@@ -4,7 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "service/monitoring/stats_json.h"
+#include "service/logging/line_format.h"
 #include "service/monitoring/status_table.h"
 
 namespace tidepool::service {
@@ -27,6 +27,15 @@ class MonitorTest : public testing::Test {
   void record_runs(int count, core::Duration each) {
     for (int i = 0; i < count; ++i) pool().run.add(each);
     pool().recent_run = pool().run;
+  }
+
+  std::string troubles_after(std::chrono::seconds time) {
+    status_.time += time;
+    status_.wall_time += time;
+    std::string kinds;
+    for (const Trouble& trouble : monitor_.look(server_).troubles.current)
+      kinds.append(kinds.empty() ? "" : " ").append(trouble.text().name);
+    return kinds;
   }
 
   std::string agent_line_with_backlog(std::size_t queued) {
@@ -87,14 +96,72 @@ TEST_F(MonitorTest, StatsStayOneLineOfJsonWhateverAReloadErrorQuotes) {
 }
 
 TEST_F(MonitorTest, HistoryDatesPointsAndDecisionsByTheirAge) {
-  const core::Instant now = status_.started + 60s;
+  const core::Instant now = status_.time = status_.started + 60s;
   pool().timeline = {{.time = now - 2s, .workers = 2}, {.time = now - 1s, .workers = 8}};
   pool().resizes = {{now - 1500ms, 2, {8, core::Reason::backlog}}};
-  const json reported = json::parse(render_history(status_, server_, now))["pools"]["default"];
+  const json reported = json::parse(get("/history").body)["pools"]["default"];
   EXPECT_EQ(reported["timeline"]["age_s"], json({2, 1}));
   EXPECT_EQ(reported["timeline"]["workers"], json({2, 8}));
   EXPECT_EQ(reported["decisions"][0]["age_s"], 1.5);
   EXPECT_EQ(reported["decisions"][0]["reason"], "backlog");
+}
+
+TEST_F(MonitorTest, RefusalsAreATroubleWithARateFromTheirStartUntilSoonAfterTheirEnd) {
+  EXPECT_EQ(troubles_after(100s), "");
+  pool().outcomes[static_cast<std::size_t>(core::Outcome::busy)] = 300;
+  EXPECT_EQ(troubles_after(2s), "refusing");
+  const json first = stats()["troubles"][0];
+  EXPECT_THAT(first["detail"], testing::StartsWith("150 a second"));
+  EXPECT_THAT(get("/metrics").body,
+              HasSubstr(R"(tidepool_trouble{kind="refusing",pool="default"} 1)"));
+  EXPECT_EQ(troubles_after(14s), "refusing");
+  EXPECT_EQ(stats()["troubles"][0]["since"], first["since"]);
+  EXPECT_EQ(troubles_after(1s), "");
+  EXPECT_EQ(json::parse(get("/history").body)["past_troubles"][0]["since"], first["since"]);
+}
+
+TEST_F(MonitorTest, APoolIsStalledOnlyWhileEveryWorkerIsHeldAndNothingFinishes) {
+  pool().oldest.waiting = 6s;
+  EXPECT_EQ(troubles_after(1s), "long_waits");
+  pool().busy = 4;
+  EXPECT_EQ(troubles_after(1s), "stalled");
+  pool().outcomes = {1};
+  EXPECT_EQ(troubles_after(1s), "long_waits");
+}
+
+TEST_F(MonitorTest, FailuresAreToldOfTheJobIfTheyAreAJobs) {
+  pool().outcomes = {5, 20};
+  EXPECT_EQ(troubles_after(1s), "requests_failing");
+  status_.jobs = {{.name = "job",
+                   .failures = 20,
+                   .failures_in_a_row = 1,
+                   .latest_failures = {{}},
+                   .pool = "default"}};
+  EXPECT_EQ(troubles_after(1s), "job_failing");
+  status_.jobs[0].failures_in_a_row = 0;
+  EXPECT_EQ(troubles_after(1s), "job_failing");
+  EXPECT_EQ(troubles_after(60s), "");
+}
+
+TEST_F(MonitorTest, ARunIsOverdueByItsJobsOwnHistoryOrElseByItsTimeout) {
+  status_.jobs = {{.name = "job", .under_way = {{.began = status_.time}}, .timeout = 100s}};
+  EXPECT_EQ(troubles_after(49s), "");
+  EXPECT_EQ(troubles_after(1s), "overdue");
+  status_.jobs[0].outcomes = {1};
+  status_.jobs[0].longest_success = 20s;
+  EXPECT_EQ(troubles_after(9s), "");
+  EXPECT_EQ(troubles_after(1s), "overdue");
+}
+
+TEST_F(MonitorTest, TheWorstTroubleComesFirst) {
+  status_.dropped_log_lines = server_.turned_away = 1;
+  status_.store.error = "full";
+  status_.certificates = {{.file = "a", .time_left = 24h, .error = "bad"},
+                          {.file = "b", .time_left = -1s},
+                          {.file = "c", .time_left = 1000h}};
+  EXPECT_EQ(troubles_after(1s),
+            "store_failing certificate_expired turning_away certificate_refused "
+            "certificate_expiring losing_log_lines");
 }
 
 TEST_F(MonitorTest, HistogramBucketsAreCumulative) {
@@ -127,12 +194,17 @@ TEST_F(MonitorTest, TheStatusTableAlignsWhatStatsReports) {
   status_.pools.push_back({.name = "slow", .workers = 12, .busy = 12, .queued = 7});
   status_.reload_error = "no such key";
   server_.connections = 3;
-  EXPECT_EQ(pool_table(monitor_.stats_json(server_)),
-            "pool     workers  busy  queued   completed  refused  wait ms p50/p99  run ms p50/p99\n"
-            "default        4     0       0  1234567890        0      0.00 / 0.00     0.00 / 0.00\n"
-            "slow          12    12       7           0        0      0.00 / 0.00     0.00 / 0.00\n"
-            "connections: 3\n"
-            "the saved config is not in force: no such key\n");
+  EXPECT_EQ(status_text(monitor_.stats_json(server_), false),
+            "warning: the server has refused its saved config, since " +
+                time_stamp({}).substr(0, 19) +
+                "\n  no such key\n"
+                "pool     workers  busy  queued   completed  failed  refused  wait ms p50/p99  run "
+                "ms p50/p99\n"
+                "default        4     0       0  1234567890       0        0      0.00 / 0.00     "
+                "0.00 / 0.00\n"
+                "slow          12    12       7           0       0        0      0.00 / 0.00     "
+                "0.00 / 0.00\n"
+                "connections: 3\n");
 }
 
 }  // namespace

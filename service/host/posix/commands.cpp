@@ -1,6 +1,8 @@
-// On Linux, systemd manages the service; these subcommands only point the way.
+// On Linux, systemd manages the service; all these subcommands but status only point the way.
 
 #include "service/host/commands.h"
+
+#include <fstream>
 
 namespace tidepool::service {
 namespace {
@@ -40,7 +42,13 @@ std::string advice(const ServiceCommand& command) {
 
 }  // namespace
 
-void execute(const ServiceCommand& command, const Program& /*program*/) {
+void execute(const ServiceCommand& command, const Program& program) {
+  if (command.action == ServiceCommand::Action::status) {
+    ServiceCommand packaged = command;
+    const auto file = std::filesystem::path("/etc") / command.name / (program.name + ".json");
+    if (std::ifstream(file) || command.name != program.name) packaged.config = file;
+    return show_status_of(packaged, program);
+  }
   throw UsageError("on Linux, systemd manages the service; " + advice(command));
 }
 

@@ -77,9 +77,10 @@ std::optional<std::string> pool_table_of(const InstalledService& service, const 
     known.listeners.push_back({protocol, address.text(), ports});
     if (tls) known.listeners.back().tls.emplace();
   }
-  if (auto table = fetch_pool_table(known)) return table;
+  if (auto table = fetch_status(known, /*with_heading=*/false)) return table;
   try {
-    return fetch_pool_table(config::load(service.config(), program.verb_names()));
+    return fetch_status(config::load(service.config(), program.verb_names()),
+                        /*with_heading=*/false);
   } catch (const config::Error&) {
     return std::nullopt;
   }

@@ -1,0 +1,83 @@
+import { showCards } from "./cards.js";
+import { find, setLevel, setText, showEach, showEntries, showFacts } from "./dom.js";
+import { counted, duration, exact, listed } from "./format.js";
+
+/**
+ * @import { Clock } from "./format.js"
+ * @import { Job, Report, Run } from "./report.js"
+ */
+
+/** @param {Run} run */
+function whom({ key, peer, attempt }) {
+  return (key ? `${key} at ${peer}` : peer) + (attempt > 1 ? `, attempt ${attempt}` : "");
+}
+
+/** @param {Job} job */
+function sumUp(job) {
+  const gist = listed([
+    job.running > 0 && `${job.running} running`,
+    `${exact(job.ok)} ok`,
+    job.failed > 0 && `${exact(job.failed)} failed`,
+    job.interrupted > 0 && `${exact(job.interrupted)} interrupted`,
+    job.warm && counted(job.processes, "warm process", "warm processes"),
+  ]);
+  return { gist, inUse: job.running > 0 || job.failures.length > 0 };
+}
+
+/** @param {Job} job */
+function factsOf(job) {
+  const hasRun = job.latest.length > 0;
+  return {
+    Pool: job.pool,
+    "Median run": hasRun ? duration(job.run_ms.p50) : "–",
+    "p99 run": hasRun ? duration(job.run_ms.p99) : "–",
+    "Bad requests": exact(job.bad_request),
+    ...(job.warm && { "Warm processes": exact(job.processes) }),
+    "Processes started": exact(job.processes_started),
+  };
+}
+
+/** @param {HTMLElement} box @param {Job["latest"]} runs */
+function showRunTimes(box, runs) {
+  box.hidden = runs.length === 0;
+  if (box.hidden) return;
+  const times = runs.map(({ ms }) => ms);
+  const longest = Math.max(...times);
+  showEach(
+    find(box, ".bars"),
+    "bar",
+    runs,
+    ({ number }) => number,
+    (bar, { ms, ok }) => {
+      bar.style.height = `${(100 * ms) / longest}%`;
+      bar.title = duration(ms) + (ok ? "" : ", did not succeed");
+      setLevel(bar, ok ? undefined : "critical");
+    },
+  );
+  const range = runs.length > 1 ? `${duration(Math.min(...times))} to ` : "";
+  setText(find(box, "p"), `${counted(runs.length, "run")}: ${range}${duration(longest)}`);
+}
+
+/** @param {Report} report @param {Clock} clock */
+export function showJobs(report, clock) {
+  showCards("job", report.jobs ?? {}, report.troubles, sumUp, (card, job) => {
+    showFacts(card, factsOf(job));
+
+    const running = job.under_way.map((run) => ({
+      key: String(run.number),
+      label: clock.show(run.started),
+      text: `for ${whom(run)}: ${duration(run.ms)} so far`,
+    }));
+    const unlisted = job.running - running.length;
+    if (unlisted > 0) running.push({ key: "more", label: "", text: `and ${unlisted} newer` });
+    showEntries(find(card, ".running"), running);
+
+    const failures = job.failures.map((run) => ({
+      key: run.number,
+      label: clock.show(run.ended),
+      text: `${run.why}, after ${duration(run.ms)}, for ${whom(run)}`,
+    }));
+    showEntries(find(card, ".failures"), failures.reverse());
+    showRunTimes(find(card, ".recent"), job.latest);
+  });
+}
