@@ -29,6 +29,7 @@ POWERSHELL_CHECK = [str(TOOLS / "powershell/bin/pwsh"), "-NoProfile", "tools/che
 # NODE_PATH is for a Node.js that is not Debian's.
 ESLINT = ["env", "NODE_PATH=/usr/share/nodejs", "eslint", "--format=unix"]
 STANDARD_HEADER = r"[a-z_]+"
+WEB_FOLDERS = ("service/monitoring/page", "tools/web")
 
 # The rooms of each folder, lowest first. A room includes only itself and those in earlier entries,
 # so rooms that share an entry do not include one another. A room is a subfolder, or the name of a
@@ -147,6 +148,8 @@ def main() -> int:
         (["mypy"], [file for file in python if not {"e2e", "lint"} & set(file.parts)]),
     ]
     commands = [[*command, *map(str, subjects)] for command, subjects in checks if subjects]
+    if any(file.is_relative_to(folder) for file in files for folder in WEB_FOLDERS):
+        commands.append(["tools/web/check"])
     sources = [file for file in cpp if file.suffix == ".cpp"]
 
     faults = [fault for file in cpp for fault in include_faults(file, file.read_text())]
