@@ -76,10 +76,14 @@ class TreeBuilder final : public Json::json_sax_t {
   bool number_float(number_float_t /*value*/, const string_t& text) override {
     return add(Kind::number, text);
   }
-  bool string(string_t& text) override { return add(Kind::string, decoded(text)); }
+  bool string(string_t& text) override {
+    require_decoded(text);
+    return add(Kind::string, text);
+  }
   bool binary(binary_t& /*value*/) override { return false; }  // Only binary formats have these.
   bool key(string_t& text) override {
-    key_ = decoded(text);
+    require_decoded(text);
+    key_ = text;
     return true;
   }
   bool start_object(std::size_t /*size*/) override { return open(Kind::object); }
@@ -114,9 +118,8 @@ class TreeBuilder final : public Json::json_sax_t {
                             std::ranges::count_if(on_its_line, starts_character) + 1, advice));
   }
 
-  const std::string& decoded(const std::string& text) {
+  void require_decoded(const std::string& text) {
     if (contains(text, kReplacementCharacter)) fail(bytes_read(), kEncodingAdvice);
-    return text;
   }
 
   Node make(Kind kind, const std::string& text) {

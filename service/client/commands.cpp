@@ -44,7 +44,7 @@ struct ServerArguments {
   std::optional<std::string> token_file, ca_file;
   bool tls = false;
 
-  void add_to(CLI::App& command) {
+  void add_server_options(CLI::App& command) {
     command.add_option("--to", to, "The work listener")
         ->type_name("HOST:PORT")
         ->capture_default_str();
@@ -68,7 +68,7 @@ struct SendArguments : ServerArguments {
   std::optional<double> timeout_ms;
 
   void add_to(CLI::App& command) {
-    ServerArguments::add_to(command);
+    add_server_options(command);
     command
         .add_option("--file", file, "End the request with this file's bytes; - is standard input")
         ->type_name("FILE");
@@ -167,7 +167,7 @@ void add_runs(CLI::App& app) {
   command->footer("Example: runs --state running");
   CLI::Option* id =
       command->add_option("ID", given->id, "The run; without it, the newest are listed");
-  given->ServerArguments::add_to(*command);
+  given->add_server_options(*command);
   CLI::Option* json = command->add_flag("--json", given->json, "Print JSON");
   CLI::Option* follow =
       command
@@ -219,7 +219,7 @@ void add_bench(CLI::App& app) {
   command->option_defaults()->always_capture_default();
   command->footer(R"(Example: bench --connections 64 --rate 2000 "SLEEP 20" "WORK 1000")");
   command->add_option("REQUEST", options.requests, "Requests to send in rotation, each in quotes");
-  given->add_to(*command);
+  given->add_server_options(*command);
   command->add_option("--connections", options.connections, "Connections to open")
       ->check(between(1, 60'000));
   CLI::Option* depth =

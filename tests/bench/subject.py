@@ -59,9 +59,14 @@ def expect(connection: socket.socket, request: bytes, reply: bytes) -> None:
 
 class Subject:
     def __init__(
-        self, executable: Path, folder: Path, config: dict[str, Any], lasting: dict[str, Any]
+        self,
+        executable: Path,
+        folder: Path,
+        config: dict[str, Any],
+        lasting: dict[str, Any] | None = None,
     ) -> None:
         """`lasting` is the part of the config that reconfigure() leaves alone."""
+        lasting = lasting or {}
         self.under_wine = executable.suffix == ".exe"
         self._config_file = folder / "tidepool.json"
         self._output = folder / "output.txt"
@@ -158,7 +163,7 @@ def running(
     executable: Path, config: dict[str, Any], lasting: dict[str, Any] | None = None
 ) -> Iterator[Subject]:
     with tempfile.TemporaryDirectory() as folder:
-        subject = Subject(executable, Path(folder), config, lasting or {})
+        subject = Subject(executable, Path(folder), config, lasting)
         try:
             wait_until(subject.is_listening, "the server listens")
             yield subject

@@ -8,28 +8,17 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from pathlib import Path
 from statistics import median
 from typing import Any
 
+from certificate import self_signed
 from loading import free_ports, move_to, ok_per_second
 from subject import PATIENCE_S, Subject, allow_descriptors, expect, running, verdict
 
 STORM_SECONDS = 3
 IDLE_CONNECTIONS = 500
-
-
-@contextmanager
-def certificate() -> Iterator[Path]:
-    """With its key, which is RSA, the dearer of the usual two to sign with."""
-    with tempfile.TemporaryDirectory() as folder:
-        file = Path(folder, "site.pem")
-        request = "openssl req -x509 -newkey rsa:2048 -nodes -days 30 -subj /CN=localhost".split()
-        request += ["-addext", "subjectAltName=IP:127.0.0.1", "-keyout", str(file)]
-        subprocess.run([*request, "-out", str(file)], check=True, capture_output=True)
-        yield file
 
 
 def kept_alive(executable: Path, ports: dict[str, int], pem: Path, rounds: int) -> bool:
@@ -99,7 +88,8 @@ def main() -> int:
     args = parser.parse_args()
     allow_descriptors(2 * IDLE_CONNECTIONS)
     ports = free_ports("plain", "tls")
-    with certificate() as pem, running(args.tidepool, {}) as subject:
+    with tempfile.TemporaryDirectory() as folder, running(args.tidepool, {}) as subject:
+        pem = self_signed(Path(folder))
         listeners: list[Any] = [{"address": "127.0.0.1", "port": port} for port in ports.values()]
         listeners[1]["tls"] = {"certificate": str(pem)}
         move_to(subject, {"listeners": listeners})
