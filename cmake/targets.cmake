@@ -8,13 +8,26 @@ function(tidepool_sources result folder)
     list(FILTER sources EXCLUDE REGEX "(_win32(_test)?|/windows/[^/]+)\\.cpp$")
   endif()
   set(${result} ${sources} PARENT_SCOPE)
+
+  # A unity build compiles each room as one file, since most of the time goes on library headers.
+  # A room's system code is another, which keeps the system's macros out of the rest.
+  foreach(source IN LISTS sources)
+    cmake_path(RELATIVE_PATH source BASE_DIRECTORY "${tidepool_SOURCE_DIR}" OUTPUT_VARIABLE path)
+    cmake_path(GET path PARENT_PATH room)
+    if(path MATCHES "_(posix|win32)")
+      string(APPEND room "/system")
+    endif()
+    string(MAKE_C_IDENTIFIER "${room}" room)
+    set_source_files_properties("${source}" PROPERTIES UNITY_GROUP ${room})
+  endforeach()
 endfunction()
 
 # Settings for this project's own code. None of them reaches a program that links to it.
 function(tidepool_own_code target)
   target_include_directories(${target} PRIVATE "${tidepool_SOURCE_DIR}")
   target_compile_definitions(${target} PRIVATE TIDEPOOL_VERSION="${tidepool_VERSION}")
-  set_target_properties(${target} PROPERTIES COMPILE_WARNING_AS_ERROR ${TIDEPOOL_WERROR})
+  set_target_properties(${target} PROPERTIES
+    COMPILE_WARNING_AS_ERROR ${TIDEPOOL_WERROR} UNITY_BUILD_MODE GROUP)
   if(MSVC)
     target_compile_options(${target} PRIVATE /W3 /permissive- /utf-8 /bigobj)
   else()

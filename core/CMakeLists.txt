@@ -1,5 +1,6 @@
 tidepool_library(core)
 tidepool_use_libraries(tidepool_core)
+set_source_files_properties(format.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_link_libraries(tidepool_core PUBLIC Threads::Threads)
 if(WIN32)
   target_link_libraries(tidepool_core PRIVATE bcrypt synchronization winmm)

@@ -1,6 +1,7 @@
 tidepool_library(net)
 tidepool_use_libraries(tidepool_net)
 tidepool_use_llhttp(tidepool_net)
+set_source_files_properties(asio.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_link_libraries(tidepool_net PUBLIC tidepool_core PRIVATE OpenSSL::SSL)
 if(WIN32)
   target_link_libraries(tidepool_net PRIVATE bcrypt crypt32 iphlpapi ws2_32 mswsock)

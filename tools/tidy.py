@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import re
 import shlex
 import subprocess
 from functools import cache
@@ -22,10 +23,19 @@ def output_of(*command: str) -> str:
     return subprocess.check_output(command, text=True).strip()
 
 
+def sources_in(file: Path) -> list[Path]:
+    """The file itself, or those that a unity build has joined in it."""
+    if file.parent.name != "Unity":
+        return [file]
+    return [Path(name) for name in re.findall(r'#include "(.*)"', file.read_text())]
+
+
 @cache
 def compile_commands(build: str) -> dict[Path, str]:
     entries = json.loads((ROOT / build / "compile_commands.json").read_text())
-    return {Path(entry["file"]): entry["command"] for entry in entries}
+    return {
+        source: entry["command"] for entry in entries for source in sources_in(Path(entry["file"]))
+    }
 
 
 def build_flags(build: str, source: Path) -> list[str]:

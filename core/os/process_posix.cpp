@@ -30,22 +30,6 @@ std::system_error posix_error(const std::string& action, int code = errno) {
 // Out of the way of the numbers that programs and shell scripts pick for themselves.
 constexpr int kLifelineNumber = 199;
 
-struct Pipe {
-  enum class Kind { one_way, two_way };
-
-  explicit Pipe(Kind kind = Kind::one_way) {
-    std::array<int, 2> ends{};
-    const int result = kind == Kind::one_way
-                           ? pipe2(ends.data(), O_CLOEXEC)
-                           : socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data());
-    if (result != 0) throw posix_error("cannot create a pipe");
-    reader.reset(ends[0]);
-    writer.reset(ends[1]);
-  }
-
-  Descriptor reader, writer;
-};
-
 // Takes what the pipe holds now, so it never waits. False if it held nothing.
 bool take_from(const Descriptor& pipe, std::string& text) {
   int held = 0;
@@ -152,6 +136,22 @@ std::vector<std::string> environment_for(const ProcessOptions& options) {
 }
 
 }  // namespace
+
+struct Pipe {
+  enum class Kind { one_way, two_way };
+
+  explicit Pipe(Kind kind = Kind::one_way) {
+    std::array<int, 2> ends{};
+    const int result = kind == Kind::one_way
+                           ? pipe2(ends.data(), O_CLOEXEC)
+                           : socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data());
+    if (result != 0) throw posix_error("cannot create a pipe");
+    reader.reset(ends[0]);
+    writer.reset(ends[1]);
+  }
+
+  Descriptor reader, writer;
+};
 
 // The program is collected only here, so until then its id cannot pass to another process.
 struct Process::Native {

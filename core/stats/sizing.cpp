@@ -4,8 +4,8 @@
 
 namespace tidepool::core {
 
-Sizing smallest_pool(const Demand& demand, double tolerance_seconds, double share) {
-  const double load = demand.erlangs();
+Sizing smallest_pool(const Traffic& traffic, double tolerance_seconds, double share) {
+  const double load = traffic.erlangs();
   // Erlang B by its recurrence, which stays between 0 and 1 where the factorials would overflow.
   double blocking = 1;
   for (std::size_t workers = 1;; ++workers) {
@@ -14,7 +14,7 @@ Sizing smallest_pool(const Demand& demand, double tolerance_seconds, double shar
     if (size <= load) continue;
     const double waits_at_all = size * blocking / (size - load * (1 - blocking));
     const double over =
-        waits_at_all * std::exp(-(size - load) * tolerance_seconds / demand.service_seconds);
+        waits_at_all * std::exp(-(size - load) * tolerance_seconds / traffic.service_seconds);
     if (over <= share) return {workers, over};
   }
 }

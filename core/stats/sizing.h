@@ -5,7 +5,7 @@
 namespace tidepool::core {
 
 // Requests that arrive at random and take a random time, as Erlang's C formula assumes.
-struct Demand {
+struct Traffic {
   double rate_per_second = 0;
   double service_seconds = 0;
 
@@ -20,6 +20,6 @@ struct Sizing {
 
 // The smallest pool in which at most `share` of requests wait longer than the tolerance. Takes time
 // in proportion to the answer.
-Sizing smallest_pool(const Demand& demand, double tolerance_seconds, double share);
+Sizing smallest_pool(const Traffic& traffic, double tolerance_seconds, double share);
 
 }  // namespace tidepool::core

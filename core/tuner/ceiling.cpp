@@ -18,8 +18,8 @@ constexpr double kAnswerSeconds = 0.1;
 constexpr double kProof = 8;
 
 // A retry fails a request, so the rest before the next doubles.
-constexpr double kShortestRest = 8;
-constexpr double kLongestRest = 128;
+constexpr double kSoonestRetry = 8;
+constexpr double kLatestRetry = 128;
 
 // A retry adds one worker, then this many, and then lifts the cap.
 constexpr std::size_t kSecondRaise = 4;
@@ -59,12 +59,12 @@ void Ceiling::observe(const Snapshot& now, const Recent& recent) {
   if (cap_ == kNoLimit) return;
 
   const bool reached = peak_busy_ >= std::min(cap_, now.max_workers);
-  if (!is_confirmed() && !reached && age_ > kShortestRest) return set_cap(kNoLimit);
+  if (!is_confirmed() && !reached && age_ > kSoonestRetry) return set_cap(kNoLimit);
 
-  const double rest = std::min(std::ldexp(kShortestRest, failed_retries_ - 2), kLongestRest);
+  const double rest = std::min(std::ldexp(kSoonestRetry, failed_retries_ - 2), kLatestRetry);
   const bool due =
       age_ >= (is_confirmed() && raised_by_ == 0 ? rest : answer) && now.setting_up == 0;
-  if (!due || !reached || (succeeded_ < kProof && age_ < kShortestRest)) return;
+  if (!due || !reached || (succeeded_ < kProof && age_ < kSoonestRetry)) return;
   if (raised_by_ == kSecondRaise || peak_busy_ >= cap_ + kSecondRaise) return set_cap(kNoLimit);
   const std::size_t raise = raised_by_ == 0 ? 1 : kSecondRaise;
   set_cap(cap_ + raise, raise);

@@ -24,15 +24,15 @@ struct Answer {
 };
 
 Answer answer_to(const SizeQuestion& question) {
-  const core::Demand demand{question.rate, question.service_ms / 1000};
-  if (demand.erlangs() > kMaxErlangs) {
+  const core::Traffic traffic{question.rate, question.service_ms / 1000};
+  if (traffic.erlangs() > kMaxErlangs) {
     throw UsageError(
         "that load keeps over ten million workers busy; check --rate and --service-ms");
   }
-  Answer answer{demand.erlangs(),
-                core::smallest_pool(demand, question.wait_ms / 1000, 1 - question.percent / 100)};
+  Answer answer{traffic.erlangs(),
+                core::smallest_pool(traffic, question.wait_ms / 1000, 1 - question.percent / 100)};
 
-  const double cores_needed = demand.erlangs() * question.cpu_share.value_or(0);
+  const double cores_needed = traffic.erlangs() * question.cpu_share.value_or(0);
   if (cores_needed >= question.cores) {
     answer.warnings.push_back(
         fmt::format("this work needs {:g} cores of CPU and has {:g}, so no pool keeps up: "

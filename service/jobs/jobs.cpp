@@ -9,7 +9,7 @@ namespace tidepool::service {
 namespace {
 
 constexpr std::chrono::seconds kTendPeriod{1};
-constexpr std::chrono::milliseconds kTimeToExit{250};
+constexpr std::chrono::milliseconds kTimeToExitAtStop{250};
 
 }  // namespace
 
@@ -22,7 +22,7 @@ Jobs::~Jobs() {
   for (const auto& job : retired_) {
     if (job->warm()) job->warm()->dismiss_all();
   }
-  const core::Instant deadline = core::Clock::now() + kTimeToExit;
+  const core::Instant deadline = core::Clock::now() + kTimeToExitAtStop;
   for (const auto& job : retired_) {
     if (job->warm()) job->warm()->see_off(deadline);
     job->record()->summarise(deadline + JobRecord::kPeriod);

@@ -9,11 +9,6 @@ namespace {
 
 constexpr std::size_t kQueueBytes = 4 << 20;
 
-struct Target {
-  config::LogSettings settings;
-  std::shared_ptr<RotatingFile> file;  // Null if the path is empty.
-};
-
 std::shared_ptr<RotatingFile> open_file(const std::filesystem::path& path) {
   return path.empty() ? nullptr : std::make_shared<RotatingFile>(path);
 }
@@ -25,21 +20,26 @@ bool is_same_file(const std::filesystem::path& a, const std::filesystem::path& b
 
 }  // namespace
 
+struct LogTarget {
+  config::LogSettings settings;
+  std::shared_ptr<RotatingFile> file;  // Null if the path is empty.
+};
+
 class LogFile::Writer {
  public:
-  Writer(Target target, bool also_to_console)
+  Writer(LogTarget target, bool also_to_console)
       : also_to_console_(also_to_console),
         target_(std::move(target)),
         queue_([this](auto lines) { return write(lines); }, kQueueBytes) {}
 
   LogQueue& queue() { return queue_; }
 
-  Target target() {
+  LogTarget target() {
     const os::Lock lock(mutex_);
     return target_;
   }
 
-  void retarget(Target target) {
+  void retarget(LogTarget target) {
     const os::Lock lock(mutex_);
     std::swap(target_, target);  // The old file closes after the lock is released.
   }
@@ -55,13 +55,13 @@ class LogFile::Writer {
 
   const bool also_to_console_;
   os::Mutex mutex_;  // Never held while writing.
-  Target target_;
+  LogTarget target_;
   LogQueue queue_;
 };
 
 LogFile::LogFile(const config::LogSettings& settings, bool also_to_console)
-    : writer_(
-          std::make_unique<Writer>(Target{settings, open_file(settings.path)}, also_to_console)) {
+    : writer_(std::make_unique<Writer>(LogTarget{settings, open_file(settings.path)},
+                                       also_to_console)) {
   log::set_level(settings.level);
   log::set_writer([&queue = writer_->queue()](log::Level level, std::string_view line) {
     queue.push(level, line);
@@ -71,7 +71,7 @@ LogFile::LogFile(const config::LogSettings& settings, bool also_to_console)
 LogFile::~LogFile() { log::set_writer(nullptr); }
 
 std::function<void()> LogFile::prepare(const config::LogSettings& settings) {
-  Target next = writer_->target();
+  LogTarget next = writer_->target();
   if (settings.path != next.settings.path && !is_same_file(settings.path, path())) {
     next.file = open_file(settings.path);
   }

@@ -12,7 +12,6 @@
 namespace tidepool::service {
 namespace {
 
-using Kind = RunError::Kind;
 using Watch = LiveRun::Watch;
 
 // A connection's budget no longer counts a START once its client has left.
@@ -99,7 +98,8 @@ class Runs::Office {
       if (std::optional<Value> value = look(sight)) {
         answer = std::move(*value);
       } else if (!live && stored.is_stopping()) {
-        answer = RunError{Kind::unavailable, "the server is stopping, and the run stays queued"};
+        answer = RunError{RunError::Kind::unavailable,
+                          "the server is stopping, and the run stays queued"};
       } else {
         answer.reset();
       }
@@ -111,7 +111,7 @@ class Runs::Office {
       const auto fault = keeper.read([&](Store& store) {
         if (auto status = store.find(query.id)) consider({std::move(*status), nullptr, &store});
       });
-      if (fault) answer = RunError{Kind::unavailable, *fault};
+      if (fault) answer = RunError{RunError::Kind::unavailable, *fault};
     }
     return answer;
   }
@@ -143,7 +143,7 @@ void Runs::start(RunOrder order, Then<RunStatus> then) {
   Office& office = *office_;
   const std::uint64_t size = Store::size_of(order);
   if (office.unwritten_bytes > kMostUnwrittenBytes) {
-    return then(RunError{Kind::busy, "too many runs are waiting to be written to disk"});
+    return then(RunError{RunError::Kind::busy, "too many runs are waiting to be written to disk"});
   }
   office.unwritten_bytes += size;
   auto written = [&office, size, then = std::move(then)](std::variant<RunStatus, RunError> run) {
@@ -168,7 +168,7 @@ void Runs::list(RunFilter filter, std::string caller, Then<std::vector<RunStatus
     const auto fault = office.keeper.read([&](Store& store) { runs = store.list(filter, caller); });
     for (RunStatus& run : office.attached.list(filter, caller)) runs.push_back(std::move(run));
     if (fault && runs.empty()) {
-      then(RunError{Kind::unavailable, *fault});
+      then(RunError{RunError::Kind::unavailable, *fault});
       return true;
     }
     std::ranges::sort(runs, std::greater(), &RunStatus::id);

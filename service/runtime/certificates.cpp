@@ -17,7 +17,7 @@ using std::chrono::sys_seconds;
 // A file that was refused may become readable, or valid, without being saved again.
 constexpr core::Duration kRetryPeriod = 5s;
 
-sys_seconds wall_time() {
+sys_seconds this_second() {
   return std::chrono::ceil<std::chrono::seconds>(std::chrono::system_clock::now());
 }
 
@@ -33,11 +33,11 @@ std::string text_of(sys_seconds time) {
 // Why clients would refuse it at this time, if they would.
 std::optional<net::TlsError> lapse_of(const net::Certificate& certificate,
                                       const net::TlsOptions& files) {
-  if (wall_time() > certificate.valid_until) {
+  if (this_second() > certificate.valid_until) {
     return net::TlsError(files.certificate,
                          "the certificate expired at " + text_of(certificate.valid_until));
   }
-  if (wall_time() >= certificate.valid_from) return std::nullopt;
+  if (this_second() >= certificate.valid_from) return std::nullopt;
   return net::TlsError(files.certificate,
                        "the certificate is not valid until " + text_of(certificate.valid_from));
 }
@@ -53,7 +53,7 @@ bool warn_of_dates(const net::Certificate& certificate, const net::TlsOptions& f
     log::warn("{}", lapse->what());
     return true;
   }
-  if (certificate.valid_until - wall_time() > CertificateStatus::kNotice) return false;
+  if (certificate.valid_until - this_second() > CertificateStatus::kNotice) return false;
   log::warn("{}: the certificate expires at {}; renew it", core::to_utf8(files.certificate),
             text_of(certificate.valid_until));
   return true;
@@ -153,7 +153,7 @@ std::vector<CertificateStatus> Certificates::status() const {
     // Two listeners may name one file in different words, and a metric's labels must be unique.
     if (std::ranges::count(all, file, &CertificateStatus::file) > 0) continue;
     all.push_back({std::move(file), certificate->subject, text_of(certificate->valid_until),
-                   certificate->valid_until - wall_time(), error});
+                   certificate->valid_until - this_second(), error});
   }
   return all;
 }

@@ -8,8 +8,8 @@ namespace tidepool::core {
 namespace {
 
 // The textbook form, by logarithms of factorials, where the product uses a recurrence.
-double share_over(const Demand& demand, std::size_t workers, double tolerance) {
-  const double load = demand.erlangs();
+double share_over(const Traffic& traffic, std::size_t workers, double tolerance) {
+  const double load = traffic.erlangs();
   const auto size = static_cast<double>(workers);
   if (size <= load) return 1;
   const auto poisson = [&](double k) {
@@ -19,7 +19,7 @@ double share_over(const Demand& demand, std::size_t workers, double tolerance) {
   for (std::size_t k = 0; k < workers; ++k) some_idle += poisson(static_cast<double>(k));
   const double all_busy = poisson(size) * size / (size - load);
   return all_busy / (some_idle + all_busy) *
-         std::exp(-(size - load) * tolerance / demand.service_seconds);
+         std::exp(-(size - load) * tolerance / traffic.service_seconds);
 }
 
 TEST(Sizing, MatchesTheClosedFormsForOneAndTwoWorkers) {
@@ -37,12 +37,12 @@ TEST(Sizing, GivesTheSmallestPoolThatMeetsTheTargetAtAnyScale) {
     for (const double tolerance : {0.0, 0.0001, 0.005, 1.0}) {
       for (const double share : {0.2, 0.01, 0.0001}) {
         SCOPED_TRACE(testing::Message() << rate << "/s, " << tolerance << " s, " << share);
-        const Demand demand{rate, 0.02};
-        const Sizing sizing = smallest_pool(demand, tolerance, share);
+        const Traffic traffic{rate, 0.02};
+        const Sizing sizing = smallest_pool(traffic, tolerance, share);
         EXPECT_LE(sizing.share_over_tolerance, share);
-        EXPECT_NEAR(sizing.share_over_tolerance, share_over(demand, sizing.workers, tolerance),
+        EXPECT_NEAR(sizing.share_over_tolerance, share_over(traffic, sizing.workers, tolerance),
                     share * 1e-6);
-        EXPECT_GT(share_over(demand, sizing.workers - 1, tolerance), share);
+        EXPECT_GT(share_over(traffic, sizing.workers - 1, tolerance), share);
       }
     }
   }

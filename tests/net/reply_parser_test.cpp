@@ -10,7 +10,7 @@ namespace {
 using namespace std::string_literals;
 
 // Checks on the way that no part of the reply is enough, and that only the reply is taken.
-ParsedReply parsed(const std::string& wire) {
+ParsedReply first_reply(const std::string& wire) {
   for (std::size_t size = 0; size < wire.size(); ++size) {
     std::string_view part(wire.data(), size);
     EXPECT_FALSE(take_reply(part));
@@ -24,23 +24,23 @@ ParsedReply parsed(const std::string& wire) {
 }
 
 TEST(ReplyParser, KeepsTheTextOfASuccessByteForByte) {
-  EXPECT_TRUE(parsed("OK\n").ok);
-  EXPECT_EQ(parsed("OK\n").content, "");
-  EXPECT_EQ(parsed("OK  two  words \r\n").content, " two  words \r");
-  EXPECT_FALSE(parsed("OK DATA 1\n").is_data);
+  EXPECT_TRUE(first_reply("OK\n").ok);
+  EXPECT_EQ(first_reply("OK\n").content, "");
+  EXPECT_EQ(first_reply("OK  two  words \r\n").content, " two  words \r");
+  EXPECT_FALSE(first_reply("OK DATA 1\n").is_data);
 }
 
 TEST(ReplyParser, ReadsAnErrorWithEitherLineEnd) {
-  EXPECT_FALSE(parsed("ERR busy no room\n").ok);
-  EXPECT_EQ(parsed("ERR busy no room\n").content, "busy no room");
-  EXPECT_EQ(parsed("ERR busy no room\r\n").content, "busy no room");
+  EXPECT_FALSE(first_reply("ERR busy no room\n").ok);
+  EXPECT_EQ(first_reply("ERR busy no room\n").content, "busy no room");
+  EXPECT_EQ(first_reply("ERR busy no room\r\n").content, "busy no room");
 }
 
 TEST(ReplyParser, ReadsAnyBytesFromADataFrame) {
-  const ParsedReply reply = parsed("DATA 7\n\0\nOK x\n\n"s);
+  const ParsedReply reply = first_reply("DATA 7\n\0\nOK x\n\n"s);
   EXPECT_TRUE(reply.ok && reply.is_data);
   EXPECT_EQ(reply.content, "\0\nOK x\n"s);
-  EXPECT_EQ(parsed("DATA 0\n\n").content, "");
+  EXPECT_EQ(first_reply("DATA 0\n\n").content, "");
 }
 
 TEST(ReplyParser, ThrowsOnAnythingElse) {

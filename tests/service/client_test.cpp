@@ -13,7 +13,6 @@ namespace {
 using testing::HasSubstr;
 using testing::Not;
 using testing::StartsWith;
-using Verdict = ReplyCheck::Verdict;
 
 TEST(ServerAddress, TakesAHostWithOrWithoutAPort) {
   EXPECT_EQ(ServerAddress::parse("build-7:81").text(), "build-7:81");
@@ -43,31 +42,31 @@ TEST(ReplyCheck, KnowsWhatTheBuiltInVerbsAnswer) {
                                         {"SLEEP 020", "20"},
                                         {"LOCK 5", "5"},
                                         {"WORK 0", "1"}}) {
-    EXPECT_EQ(ReplyCheck(request).judge({true, answer}), Verdict::ok) << request;
-    EXPECT_EQ(ReplyCheck(request).judge({true, "other"}), Verdict::wrong) << request;
+    EXPECT_EQ(ReplyCheck(request).judge({true, answer}), ReplyCheck::Verdict::ok) << request;
+    EXPECT_EQ(ReplyCheck(request).judge({true, "other"}), ReplyCheck::Verdict::wrong) << request;
   }
 }
 
 TEST(ReplyCheck, ComparesTheRepliesToALongWorkWithEachOther) {
   ReplyCheck check("WORK 9000000000");
-  EXPECT_EQ(check.judge({true, "7"}), Verdict::ok);
-  EXPECT_EQ(check.judge({true, "7"}), Verdict::ok);
-  EXPECT_EQ(check.judge({true, "8"}), Verdict::wrong);
+  EXPECT_EQ(check.judge({true, "7"}), ReplyCheck::Verdict::ok);
+  EXPECT_EQ(check.judge({true, "7"}), ReplyCheck::Verdict::ok);
+  EXPECT_EQ(check.judge({true, "8"}), ReplyCheck::Verdict::wrong);
 }
 
 TEST(ReplyCheck, TakesAnySuccessFromOtherVerbs) {
   ReplyCheck check("RUN clock");
-  EXPECT_EQ(check.judge({true, "noon"}), Verdict::ok);
-  EXPECT_EQ(check.judge({true, "midnight"}), Verdict::ok);
+  EXPECT_EQ(check.judge({true, "noon"}), ReplyCheck::Verdict::ok);
+  EXPECT_EQ(check.judge({true, "midnight"}), ReplyCheck::Verdict::ok);
 }
 
 TEST(ReplyCheck, TellsRefusalsFromErrors) {
   ReplyCheck check("SLEEP 1");
   for (const char* error : {"busy no room", "timeout waited", "unavailable"}) {
-    EXPECT_EQ(check.judge({false, error}), Verdict::refused) << error;
+    EXPECT_EQ(check.judge({false, error}), ReplyCheck::Verdict::refused) << error;
   }
   for (const char* error : {"failed busy", "interrupted timeout", "busyness"}) {
-    EXPECT_EQ(check.judge({false, error}), Verdict::error) << error;
+    EXPECT_EQ(check.judge({false, error}), ReplyCheck::Verdict::error) << error;
   }
 }
 

@@ -20,8 +20,8 @@ namespace {
 namespace fs = std::filesystem;
 using namespace std::chrono_literals;
 
-constexpr DWORD kRead = FILE_GENERIC_READ | FILE_EXECUTE;
-constexpr DWORD kModify = kRead | FILE_GENERIC_WRITE | DELETE;
+constexpr DWORD kReadRights = FILE_GENERIC_READ | FILE_EXECUTE;
+constexpr DWORD kModifyRights = kReadRights | FILE_GENERIC_WRITE | DELETE;
 constexpr DWORD kItsFiles = OBJECT_INHERIT_ACE | NO_PROPAGATE_INHERIT_ACE;
 constexpr DWORD kItsTree = OBJECT_INHERIT_ACE | CONTAINER_INHERIT_ACE;
 
@@ -51,7 +51,7 @@ void grant_run_folder(const fs::path& folder, const std::string& sid) {
   try {
     Permissions permissions;
     if (!fs::exists(folder)) return make_private_folder(folder, sid, permissions);
-    grant(folder, sid, kModify, kItsFiles);
+    grant(folder, sid, kModifyRights, kItsFiles);
   } catch (const std::exception& error) {
     std::cerr << "warning: the service may not be able to store runs: " << error.what() << '\n';
   }
@@ -62,9 +62,9 @@ void grant_outside_access(const fs::path& config, const DataFolder& data, const 
                           const std::string& sid) {
   const fs::path folder = config.parent_path();
   if (!is_inside(folder, data.root)) {
-    grant(folder, sid, kRead, kItsFiles);  // An editor may replace the file.
-    grant(config, sid, kRead, 0);
-    if (fs::is_directory(folder / "jobs")) grant(folder / "jobs", sid, kRead, kItsTree);
+    grant(folder, sid, kReadRights, kItsFiles);  // An editor may replace the file.
+    grant(config, sid, kReadRights, 0);
+    if (fs::is_directory(folder / "jobs")) grant(folder / "jobs", sid, kReadRights, kItsTree);
   }
 
   config::Settings settings = config::defaults(folder);
@@ -81,7 +81,7 @@ void grant_outside_access(const fs::path& config, const DataFolder& data, const 
   if (is_inside(logs, data.logs())) return;
   try {
     fs::create_directories(logs);
-    grant(logs, sid, kModify, kItsFiles);
+    grant(logs, sid, kModifyRights, kItsFiles);
   } catch (const std::exception& error) {
     std::cerr << "warning: the service may not be able to write its log: " << error.what() << '\n';
   }
@@ -99,7 +99,7 @@ void set_up(const InstalledService& service, const Program& program) {
   write_starter_files(service.config(), data, program);
   grant_outside_access(service.config(), data, program, sid);
   if (!is_in_program_files(service.launch().program))
-    grant(service.launch().program, sid, kRead, 0);
+    grant(service.launch().program, sid, kReadRights, 0);
 
   PublishedState(name).create(sid);
   register_event_source(name);
