@@ -47,17 +47,12 @@ void Recent::observe(const Snapshot& now) {
   observe_cpu(now);
 }
 
-// A coarse clock can hide a little spare CPU from one reading of the meter, but not from several.
-bool Recent::is_cpu_bound() const { return cpu_bound_seconds_ >= 3 * kRecentSeconds; }
-
 void Recent::observe_cpu(const Snapshot& now) {
   const auto [cores, spare] = now.cpu;
   fills_ = spare < kNearlyFull * cores && spare_at_rest_ - spare > kFairShare * cores;
 
   const double own = std::max(usage_.cores_used(), 1e-6);
   const double unused = spare > kUnresolved * cores ? spare : 0;
-  const bool bound = unused == 0 && own > (1 - kFairShare) * cores;
-  cpu_bound_seconds_ = bound ? cpu_bound_seconds_ + now.activity.seconds : 0;
   const double share = cores * (now.low_priority ? kLowPriorityShare : kFairShare);
   const double available = std::clamp(own + unused, share, cores);
   room_ = usage_.mean_busy() * available / own;

@@ -28,9 +28,6 @@ class Recent {
   // The most workers that the CPU has room for, at what each uses of it now.
   double room_on_the_cpu() const { return room_; }
 
-  // Whether the pool's own tasks keep the CPU full, so that more workers could do no more.
-  bool is_cpu_bound() const;
-
   // Whether the CPU has filled up since this load began, wherever its work is done.
   bool fills_the_cpu() const { return fills_; }
 
@@ -38,7 +35,7 @@ class Recent {
   void observe_cpu(const Snapshot& now);
 
   Activity usage_, runs_, setups_, since_resize_;
-  double at_work_ = 0, silence_ = 0, room_ = 0, cpu_bound_seconds_ = 0, spare_at_rest_ = 0;
+  double at_work_ = 0, silence_ = 0, room_ = 0, spare_at_rest_ = 0;
   bool fills_ = false;
 };
 

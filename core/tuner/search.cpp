@@ -134,22 +134,26 @@ std::optional<Decision> Search::after_more(const Moment& at) {
 
 std::optional<Decision> Search::after_fewer(const Moment& at) {
   const Reading& reading = at.reading;
-  const double loss = home_->gain_over(reading), noise = reading.noise_against(*home_);
+  // A cut has cost no more than the CPU that it left unused. Any more is the machine's own drift.
+  const Activity& since = at.recent.since_resize();
+  const double surely_used = std::max(since.cpu_seconds - to_seconds(at.now.cpu_lag), 1e-6);
+  const double most_loss = std::max(std::log(at.now.cpu.cores * since.seconds / surely_used), 0.0);
+  const double loss = std::min(home_->gain_over(reading), most_loss);
+  const double noise = reading.noise_against(*home_);
+  const double worst_loss = std::min(loss + noise, most_loss);
   if (!reading.complete && loss < kDrift + 2 * noise) return std::nullopt;
 
   // Fewer workers have the benefit of the doubt while they still wait for each other or for a core.
   const bool swollen = reading.run_time() > kSwollen * quickest_run_;
   const bool costly = loss > kWorthwhile + (swollen || at.recent.fills_the_cpu() ? noise : 0);
-  const bool unclear = loss + noise > kProportional * home_->growth_from(reading);
-  const bool cpu_bound = at.recent.is_cpu_bound();  // Then any loss was the machine's own.
-  if ((costly || unclear) && !cpu_bound) return go_home(at.now, at.recent);
+  const bool unclear = worst_loss > kProportional * home_->growth_from(reading);
+  if (costly || unclear) return go_home(at.now, at.recent);
 
   crowded_ = true;
   if (rest_ == 0) tries_ = 2;
   home_ = reading;
   home_->goodput *= std::exp(std::max(loss, 0.0) / 2);  // Or small losses could add up.
-  const bool clear = swollen || cpu_bound || loss + noise < 2 * kWorthwhile;
-  return try_next(at, clear ? kLongStride : kStride);
+  return try_next(at, swollen || worst_loss < 2 * kWorthwhile ? kLongStride : kStride);
 }
 
 std::optional<Decision> Search::try_next(const Moment& at, double stride) {

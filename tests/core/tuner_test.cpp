@@ -172,7 +172,7 @@ TEST_P(Tuning, FillsTheCpuWithAMixedLoad) {
   Pool pool = pool_on();
   pool.run(kMixed, 1);
   const Report rest = pool.run(20);
-  EXPECT_GE(rest.goodput, 0.93 * 4000);
+  EXPECT_GE(rest.goodput, 0.94 * 4000);  // A cut whose loss is within the noise stands for a rest.
   EXPECT_LE(rest.peak_workers, 100U);
 }
 
