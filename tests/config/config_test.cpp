@@ -186,8 +186,10 @@ TEST(Config, DescribesEachChangeWithoutFreeText) {
   EXPECT_THAT(describe_changes(before, before), ElementsAre());
   EXPECT_THAT(
       describe_changes(before, after),
-      ElementsAre(R"(listeners: removed {"protocol":"work","address":"localhost","port":7008})",
-                  R"(listeners: added {"protocol":"work","address":"localhost","port":1})",
+      ElementsAre(R"(listeners: removed {"protocol":"work","address":"localhost","port":7008,)"
+                  R"("log_clients":false})",
+                  R"(listeners: added {"protocol":"work","address":"localhost","port":1,)"
+                  R"("log_clients":false})",
                   "pools.old: removed", "pools.default.max_workers: 512 -> 64",
                   "auth.token: changed", "jobs.j.command: changed", "jobs.k: added",
                   "app: changed"));
