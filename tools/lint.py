@@ -26,10 +26,8 @@ MAY_INCLUDE = {
 }
 TOOLS = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "tidepool"
 POWERSHELL_CHECK = [str(TOOLS / "powershell/bin/pwsh"), "-NoProfile", "tools/check-powershell.ps1"]
-# NODE_PATH is for a Node.js that is not Debian's.
-ESLINT = ["env", "NODE_PATH=/usr/share/nodejs", "eslint", "--format=unix"]
 STANDARD_HEADER = r"[a-z_]+"
-WEB_FOLDERS = ("service/monitoring/page", "tools/web")
+WEB_FOLDERS = ("service/monitoring/page", "installer/jobs", "tools/web")
 
 # The rooms of each folder, lowest first. A room includes only itself and those in earlier entries,
 # so rooms that share an entry do not include one another. A room is a subfolder, or the name of a
@@ -138,10 +136,6 @@ def main() -> int:
     checks = [
         (["clang-format", "--dry-run", "--Werror"], cpp),
         (["shellcheck"], [file for file in files if is_shell_script(file)]),
-        (
-            ESLINT,
-            [file for file in files if file.suffix == ".js" and "installer" in file.parts],
-        ),
         (POWERSHELL_CHECK, [file for file in files if file.suffix == ".ps1"]),
         (["black", "--check", "--quiet", "--diff"], python),
         (["flake8"], python),

@@ -22,7 +22,7 @@ function write(descriptor, text) {
 // Exits when the server closes the channel.
 function read(size) {
   const bytes = Buffer.alloc(size);
-  for (let have = 0; have < size; ) {
+  for (let have = 0; have < size;) {
     const count = fs.readSync(CHANNEL, bytes, have, size - have);
     if (count === 0) process.exit(0);
     have += count;

@@ -1,7 +1,12 @@
 import js from "@eslint/js";
 
-// Undefined names are left to the type checker, which knows the browser's.
 export default [
   js.configs.recommended,
-  { rules: { "no-undef": "off", eqeqeq: "error", "prefer-const": "error" } },
+  { rules: { eqeqeq: "error", "prefer-const": "error" } },
+  // Undefined names are left to the type checker, which knows the browser's.
+  { files: ["**/page/*.js"], rules: { "no-undef": "off" } },
+  {
+    files: ["**/jobs/*.js"],
+    languageOptions: { sourceType: "commonjs", globals: { Buffer: false, process: false } },
+  },
 ];
