@@ -66,20 +66,20 @@ std::optional<RunResult> JobProcess::attend(const Run& run) {
   // Killed by the thread that asks, since a stopping server may exit before this one wakes.
   const std::stop_callback on_stop(run.stop, [this] { process_.kill(); });
   while (output_.said.find('\n') == std::string::npos) {
+    if (exit_) return conclude(*exit_, run.watcher);
     if (output_.said.size() > kLongestLine) output_.said += '\n';
     const std::size_t out_size = output_.out.size(), err_size = output_.err.size();
-    const auto exit = process_.exchange(std::min(run.deadline, measure_due_), output_);
+    exit_ = process_.exchange(std::min(run.deadline, measure_due_), output_);
     tell(run.watcher, out_size, err_size);
     const core::Instant now = core::Clock::now();
     if (output_.err.size() > 2 * kErrorTailBytes) {
       output_.err.erase(0, output_.err.size() - kErrorTailBytes);
     }
 
-    if ((exit || now >= measure_due_) && !measure(now)) return RunResult{End::too_much_memory};
+    if ((exit_ || now >= measure_due_) && !measure(now)) return RunResult{End::too_much_memory};
     if (output_.out.size() > job_.max_output_bytes) return RunResult{End::too_much_output};
-    if (run.stop.stop_requested() && !(exit && exit->succeeded())) return RunResult{End::stopped};
-    if (exit) return conclude(*exit, run.watcher);
-    if (now >= run.deadline) return RunResult{End::timed_out};
+    if (run.stop.stop_requested() && !(exit_ && exit_->succeeded())) return RunResult{End::stopped};
+    if (!exit_ && now >= run.deadline) return RunResult{End::timed_out};
   }
   return std::nullopt;
 }
@@ -102,9 +102,9 @@ RunResult JobProcess::conclude(os::ProcessExit exit, OutputWatcher* watcher) {
 }
 
 std::optional<RunResult> JobProcess::look_in() {
-  const auto exit = process_.exchange(core::Clock::now(), output_);
+  if (!exit_) exit_ = process_.exchange(core::Clock::now(), output_);
   output_.out.clear();
-  if (exit) return conclude(*exit, nullptr);
+  if (exit_) return conclude(*exit_, nullptr);
   if (output_.err.size() > kErrorTailBytes) output_.err.clear();
   return std::nullopt;
 }

@@ -21,7 +21,8 @@ class JobProcess {
              std::string_view input);
 
   // Moves input and output until the run is over, or else until the process has said a line on its
-  // channel. Every byte of a run's output arrives here, as it is written.
+  // channel. Lines come before the exit that followed them, however late they are noticed. Every
+  // byte of a run's output arrives here, as it is written.
   std::optional<RunResult> attend(const Run& run);
 
   // Ends a run that the process has said is done, and takes its output.
@@ -31,6 +32,7 @@ class JobProcess {
   std::optional<RunResult> look_in();
 
   std::optional<std::string> take_line();
+  bool has_exited() const { return exit_.has_value(); }
   void forget_output();
   os::Process& tree() { return process_; }
 
@@ -45,6 +47,7 @@ class JobProcess {
   const config::JobSettings& job_;
   os::Process process_;
   os::ProcessOutput output_;
+  std::optional<os::ProcessExit> exit_;
   double cpu_reported_ = 0;
   core::Duration measure_interval_;
   core::Instant measure_due_;

@@ -71,6 +71,7 @@ void WarmProcess::hear_greeting() {
   const auto line = process_.take_line();
   if (!line) return;
   if (*line != "ready") throw failed_start({"its first line on the channel was not \"ready\""});
+  if (process_.has_exited()) throw failed_start({"it ended as soon as it was ready"});
   state_ = State::ready;
   is_between_runs_ = true;
   own_members_ = process_.tree().members();
@@ -141,6 +142,7 @@ RunResult WarmProcess::finish(const Run& run, os::ProcessExit exit) {
   if (process_.tree().exceeds_memory()) return {RunResult::End::too_much_memory};
   RunResult result = process_.conclude(exit, run.watcher);
   std::string().swap(request_);
+  if (process_.has_exited()) return result;
   // One that has been told to stop may have been killed just as it finished.
   if (++runs_ != job_.max_runs && !run.stop.stop_requested()) state_ = State::ready;
   is_between_runs_ = true;

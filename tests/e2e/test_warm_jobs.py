@@ -3,6 +3,8 @@
 import os
 import shutil
 import signal
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 from platforms import linux_only, platform, serve_on_platform  # noqa: F401
@@ -183,6 +185,26 @@ def test_a_runner_that_cannot_start_says_why_and_is_tried_again(serve):
     (server.folder / "mended").touch()
     wait_until(lambda: job_stats(server, "job")["start_error"] is None, "a good start")
     assert call(client, "job") == b""
+
+
+@linux_only
+@pytest.mark.parametrize(
+    "last_line, reply", [("done 3", "ERR failed exit code 3"), ("stale", b"fresh\n")]
+)
+def test_a_last_line_counts_though_the_exit_is_seen_with_it(serve, last_line, reply):
+    script = f"""
+        echo ready >&0; read -r _
+        test -e pid && {{ echo fresh; echo done 0 >&0; read -r _; }}
+        kill -STOP $PPID; echo {last_line} >&0; echo $$ >draft; mv draft pid
+    """
+    server = serve({"jobs": {"job": {"command": ["sh", "-c", script], "warm": "custom"}}})
+    with ThreadPoolExecutor() as caller:
+        answer = caller.submit(call, server.connect(), "job")
+        wait_until((server.folder / "pid").exists, "the last line")
+        stat = Path("/proc", (server.folder / "pid").read_text().strip(), "stat")
+        wait_until(lambda: ") Z " in stat.read_text(), "the runner's exit")
+        server.signal(signal.SIGCONT)
+        assert answer.result() == reply
 
 
 @linux_only
