@@ -190,22 +190,23 @@ class Runtime {
 
   void stop() {
     log::info("stopping");
-    const bool stuck = !wind_down();
+    const core::Instant drained = Clock::now() + settings_.limits.drain;
+    const core::Instant deadline = drained + settings_.limits.stop_timeout;
+    const bool stuck = !wind_down(drained, deadline);
     if (!stuck) {
       assembly_->server().close();  // First, since its thread reads the assembly for reports.
       assembly_.reset();
     }
     log::info("stopped");
-    const bool flushed = log_file_->flush(Clock::now() + kLogFlush);
+    // A slow disk has whatever time the work did not need.
+    const bool flushed = log_file_->flush(std::max(Clock::now(), deadline) + kLogFlush);
     events_.stopped();
     if (stuck || !flushed) std::_Exit(kSuccess);
   }
 
   // False if a handler, or the disk of the run store, is still busy at the end.
-  bool wind_down() {
+  bool wind_down(core::Instant drained, core::Instant deadline) {
     net::Server& server = assembly_->server();
-    const core::Instant drained = Clock::now() + settings_.limits.drain;
-    const core::Instant deadline = drained + settings_.limits.stop_timeout;
     const auto next_report = [&](core::Instant limit) {
       events_.stopping(deadline + kLastReplies + kLogFlush - Clock::now());
       return std::min(limit, Clock::now() + kProgressPeriod);
