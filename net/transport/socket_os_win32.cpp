@@ -15,17 +15,22 @@ namespace tidepool::net {
 namespace {
 
 template <typename Table>
-void add_states_on(std::uint16_t port, ULONG family, std::vector<DWORD>& states) {
-  std::vector<Table> room(64);
-  for (DWORD error = ERROR_INSUFFICIENT_BUFFER; error != NO_ERROR;) {
-    if (error != ERROR_INSUFFICIENT_BUFFER) return;
-    room.resize(2 * room.size());
-    auto size = static_cast<DWORD>(room.size() * sizeof(Table));
-    error = GetExtendedTcpTable(room.data(), &size, FALSE, family, TCP_TABLE_OWNER_PID_ALL, 0);
+bool table_has(std::uint16_t port, ULONG family, TCP_TABLE_CLASS which) {
+  std::vector<Table> room;
+  DWORD size = 0, error = ERROR_INSUFFICIENT_BUFFER;
+  while (error == ERROR_INSUFFICIENT_BUFFER) {
+    room.resize(64 + 2 * size / sizeof(Table));  // It may have grown meanwhile.
+    size = static_cast<DWORD>(room.size() * sizeof(Table));
+    error = GetExtendedTcpTable(room.data(), &size, FALSE, family, which, 0);
   }
-  for (const auto& row : std::span(&room.front().table[0], room.front().dwNumEntries)) {
-    if (ntohs(static_cast<u_short>(row.dwLocalPort)) == port) states.push_back(row.dwState);
-  }
+  const std::span rows(&room.front().table[0], error == NO_ERROR ? room.front().dwNumEntries : 0);
+  return std::ranges::any_of(
+      rows, [&](const auto& row) { return ntohs(static_cast<u_short>(row.dwLocalPort)) == port; });
+}
+
+bool is_listed(std::uint16_t port, TCP_TABLE_CLASS which) {
+  return table_has<MIB_TCPTABLE_OWNER_PID>(port, AF_INET, which) ||
+         table_has<MIB_TCP6TABLE_OWNER_PID>(port, AF_INET6, which);
 }
 
 }  // namespace
@@ -42,11 +47,10 @@ int longest_backlog() { return -65535; }
 
 bool is_missing_address(const std::error_code& error) { return error.value() == WSAEADDRNOTAVAIL; }
 
+// Listeners first: a busy machine's table of connections is slow to read.
 bool is_kept_for_old_connections(std::uint16_t port) {
-  std::vector<DWORD> states;
-  add_states_on<MIB_TCPTABLE_OWNER_PID>(port, AF_INET, states);
-  add_states_on<MIB_TCP6TABLE_OWNER_PID>(port, AF_INET6, states);
-  return !states.empty() && std::ranges::count(states, DWORD{MIB_TCP_STATE_LISTEN}) == 0;
+  return !is_listed(port, TCP_TABLE_OWNER_PID_LISTENER) &&
+         is_listed(port, TCP_TABLE_OWNER_PID_CONNECTIONS);
 }
 
 // Before Windows 10 version 1709 there is no value for "never", and zero means the default.
