@@ -9,7 +9,7 @@ function(tidepool_sources result folder)
   endif()
   set(${result} ${sources} PARENT_SCOPE)
 
-  # A unity build compiles each room as one file, since most of the time goes on library headers.
+  # Each room is compiled as one file, since most of the time goes on library headers.
   # A room's system code is another, which keeps the system's macros out of the rest.
   foreach(source IN LISTS sources)
     cmake_path(RELATIVE_PATH source BASE_DIRECTORY "${tidepool_SOURCE_DIR}" OUTPUT_VARIABLE path)
@@ -27,7 +27,7 @@ function(tidepool_own_code target)
   target_include_directories(${target} PRIVATE "${tidepool_SOURCE_DIR}")
   target_compile_definitions(${target} PRIVATE TIDEPOOL_VERSION="${tidepool_VERSION}")
   set_target_properties(${target} PROPERTIES
-    COMPILE_WARNING_AS_ERROR ${TIDEPOOL_WERROR} UNITY_BUILD_MODE GROUP)
+    COMPILE_WARNING_AS_ERROR ${TIDEPOOL_WERROR} UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
   if(MSVC)
     target_compile_options(${target} PRIVATE /W3 /permissive- /utf-8 /bigobj)
   else()
