@@ -11,13 +11,13 @@
 #include "core/os/event.h"
 #include "core/text.h"
 #include "service/client/binary_stdio.h"
+#include "service/text_table.h"
 
 namespace tidepool::service {
 namespace {
 
 namespace chrono = std::chrono;
 using Json = nlohmann::ordered_json;
-using Row = std::vector<std::string>;
 
 // Each request is a connection, so output that trickles is fetched no more often than this.
 constexpr chrono::milliseconds kFollowPeriod{100};
@@ -68,22 +68,7 @@ std::string shortened(std::string text) {
   return text.erase(end) + "...";
 }
 
-std::string aligned(const std::vector<Row>& rows) {
-  std::vector<std::size_t> widths(rows.front().size());
-  for (const Row& row : rows) {
-    for (std::size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
-  }
-  std::string text;
-  for (const Row& row : rows) {
-    std::string line;
-    for (std::size_t i = 0; i < row.size(); ++i)
-      line.append(row[i]).append(widths[i] - row[i].size() + 2, ' ');
-    text.append(core::trim(line)) += '\n';
-  }
-  return text;
-}
-
-Row row_of(const Json& run) {
+TableRow row_of(const Json& run) {
   std::string queued = text_of(run.at("queued_at")).substr(0, 19);
   std::ranges::replace(queued, 'T', ' ');
   return {text_of(run.at("id")),
@@ -105,16 +90,16 @@ std::string account_of(const Json& attempt) {
 void RunsClient::list(const std::string& choice, bool as_json) const {
   const std::string reply = request(*this, "RUNS " + choice);
   if (as_json) return print(reply + '\n');
-  std::vector<Row> rows = {{"id", "job", "state", "caller", "queued (UTC)", "time", "error"}};
+  std::vector<TableRow> rows = {{"id", "job", "state", "caller", "queued (UTC)", "time", "error"}};
   for (const Json& run : Json::parse(reply)) rows.push_back(row_of(run));
-  print(rows.size() > 1 ? aligned(rows) : "no runs\n");
+  print(rows.size() > 1 ? text_table(rows) : "no runs\n");
 }
 
 void RunsClient::show(const std::string& id, bool as_json) const {
   const std::string reply = request(*this, "STATUS " + id);
   if (as_json) return print(reply + '\n');
   const Json run = Json::parse(reply);
-  std::vector<Row> rows;
+  std::vector<TableRow> rows;
   for (const auto& [name, value] : run.items()) {
     if (!value.is_null() && !value.is_array()) rows.push_back({name, text_of(value)});
   }
@@ -123,7 +108,7 @@ void RunsClient::show(const std::string& id, bool as_json) const {
   for (const Json& attempt : run.at("earlier_attempts")) {
     rows.push_back({fmt::format("attempt {}", ++number), account_of(attempt)});
   }
-  print(aligned(rows));
+  print(text_table(rows));
 }
 
 void RunsClient::cancel(const std::string& id) const {

@@ -11,12 +11,12 @@
 #include "core/text.h"
 #include "service/client/client.h"
 #include "service/client/http_get.h"
+#include "service/text_table.h"
 
 namespace tidepool::service {
 namespace {
 
 using Json = nlohmann::ordered_json;
-using Row = std::vector<std::string>;
 
 constexpr std::chrono::seconds kTimeout{2};
 
@@ -24,7 +24,7 @@ std::string percentiles(const Json& pair) {
   return fmt::format("{:.2f} / {:.2f}", pair.at("p50").get<double>(), pair.at("p99").get<double>());
 }
 
-Row row_of(const std::string& name, const Json& pool) {
+TableRow row_of(const std::string& name, const Json& pool) {
   const auto count = [&](const char* key) { return pool.at(key).dump(); };
   return {core::escape_controls(name),
           count("workers"),
@@ -35,23 +35,6 @@ Row row_of(const std::string& name, const Json& pool) {
           count("refused"),
           percentiles(pool.at("wait_ms")),
           percentiles(pool.at("run_ms"))};
-}
-
-// The first column to the left, and the others to the right.
-std::string aligned(const std::vector<Row>& rows) {
-  std::vector<std::size_t> widths(rows.front().size());
-  for (const Row& row : rows) {
-    for (std::size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
-  }
-  std::string text;
-  for (const Row& row : rows) {
-    text.append(row[0]).append(widths[0] - row[0].size(), ' ');
-    for (std::size_t i = 1; i < row.size(); ++i) {
-      text.append(2 + widths[i] - row[i].size(), ' ').append(row[i]);
-    }
-    text += '\n';
-  }
-  return text;
 }
 
 std::string text_at(const Json& object, const char* key) {
@@ -70,15 +53,15 @@ std::string trouble_lines(const Json& troubles) {
 }
 
 std::string job_table(const Json& jobs) {
-  std::vector<Row> rows = {
+  std::vector<TableRow> rows = {
       {"job", "running", "ok", "failed", "interrupted", "processes", "run ms p50/p99"}};
   for (const auto& [name, job] : jobs.items()) {
-    Row& row = rows.emplace_back(Row{core::escape_controls(name)});
+    TableRow& row = rows.emplace_back(TableRow{core::escape_controls(name)});
     for (const char* key : {"running", "ok", "failed", "interrupted", "processes"})
       row.push_back(job.at(key).dump());
     row.push_back(percentiles(job.at("run_ms")));
   }
-  return aligned(rows);
+  return text_table(rows, 1);
 }
 
 std::string certificate_line(const Json& certificate) {
@@ -116,10 +99,10 @@ std::string status_text(std::string_view stats_json, bool with_heading) {
   }
   text += trouble_lines(stats.at("troubles"));
 
-  std::vector<Row> rows = {{"pool", "workers", "busy", "queued", "completed", "failed", "refused",
-                            "wait ms p50/p99", "run ms p50/p99"}};
+  std::vector<TableRow> rows = {{"pool", "workers", "busy", "queued", "completed", "failed",
+                                 "refused", "wait ms p50/p99", "run ms p50/p99"}};
   for (const auto& [name, pool] : stats.at("pools").items()) rows.push_back(row_of(name, pool));
-  text += aligned(rows);
+  text += text_table(rows, 1);
   if (stats.contains("jobs")) text += job_table(stats.at("jobs"));
   text += "connections: " + stats.at("connections").dump() + '\n';
   if (const auto runs = stats.find("runs"); runs != stats.end()) {
