@@ -83,8 +83,8 @@ class AttributeList {
 
   // The handles must outlive this.
   void set(DWORD_PTR attribute, std::span<HANDLE> handles) {
-    check(UpdateProcThreadAttribute(get(), 0, attribute, handles.data(), handles.size_bytes(),
-                                    nullptr, nullptr));
+    check(UpdateProcThreadAttribute(get(), 0, attribute, static_cast<void*>(handles.data()),
+                                    handles.size_bytes(), nullptr, nullptr));
   }
 
   LPPROC_THREAD_ATTRIBUTE_LIST get() {

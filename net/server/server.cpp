@@ -97,6 +97,7 @@ class Server::Engine {
   std::vector<IoThread*> threads() const {
     std::vector<IoThread*> all;
     const os::Lock lock(mutex_);
+    all.reserve(threads_.size());
     for (const auto& thread : threads_) all.push_back(thread.get());
     return all;
   }

@@ -3,7 +3,8 @@
 # Run after each of the others, it must find the interpreter as a cold run does.
 SURVEY = """
 import builtins, csv, decimal, gc, locale, logging, os, signal, socket, sys, tempfile, warnings
-print(sorted(globals()), os.getcwd(), sorted(os.environ.items()), sys.argv, sys.path)
+print(sorted(globals()), os.getcwd(), sys.argv, sys.path)
+print(sorted(item for item in os.environ.items() if item[0] != "TIDEPOOL_RUN"))
 print(sys.stdout.encoding, sys.stdout.errors, sys.stdout.line_buffering, "é\\n", sys.stdin.read())
 print(sys.stdout is sys.__stdout__, sys.excepthook is sys.__excepthook__, sys.getrecursionlimit())
 print(logging.root.handlers, logging.root.level, logging.root.manager.disable)

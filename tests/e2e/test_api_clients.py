@@ -102,7 +102,7 @@ def test_behind_haproxy_a_job_sees_the_real_client_and_allow_applies_to_it(serve
 
 def test_curl_calls_the_windows_service(new_service, wine):
     child = wine.windows_path(wine.command[1].parent / "tests/child" / f"{JOB_CHILD.name}.exe")
-    service = new_service()
+    service = new_service("pool-api")
     service.do("install")
     auth = {"keys": {"curl": key("a-secret", jobs=["*"])}}
     service.write_config(with_api({"jobs": {"cat": {"command": [child, "cat"]}}, "auth": auth}))

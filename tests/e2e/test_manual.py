@@ -41,9 +41,8 @@ def test_the_readme_gets_a_first_reply_and_serves_a_script(serve, tmp_path):
 
 def test_the_config_for_other_machines_serves_its_key_over_tls(serve, tmp_path):
     site = tmp_path / "site.pem"
-    output_of(
-        f"openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=localhost -keyout {site} -out {site} 2>&1"
-    )
+    request = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=localhost"
+    output_of(f"{request} -keyout {site} -out {site} 2>&1")
     config = on_free_ports(json.loads(blocks("security.md", "jsonc")[0]))
     config["listeners"][0].update(allow=["127.0.0.1"], tls={"certificate": str(site)})
     config["auth"]["keys"]["excel"].update(key("its-secret"))

@@ -12,7 +12,7 @@ CASES = {
     "survey": """
         (Get-Variable).Name -notmatch '^(_|PSItem|switch|foreach)$' -join ' '
         Get-Command Leaked, leak, Get-Helped -ErrorAction Ignore -ListImported
-        (Get-ChildItem env:).ForEach{ "$($_.Name)=$($_.Value)" } -notlike '_=*'
+        (Get-ChildItem env:).ForEach{ "$($_.Name)=$($_.Value)" } -notmatch '^(_|TIDEPOOL_RUN)='
         "$PWD $([Environment]::CurrentDirectory) $ErrorActionPreference $undefined $($Error.Count)"
         "$((Get-PSDrive).Name) $(1.5.ToString()) $([Console]::OutputEncoding.WebName) é"
         "$((Get-Alias dir).Definition) $LASTEXITCODE"
