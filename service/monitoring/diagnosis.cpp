@@ -14,8 +14,8 @@ using core::Duration;
 using core::Outcome;
 using enum TroubleKind;
 
-constexpr auto kLately =
-    15s;  // As long as the shipped scrape interval, so that no scrape misses one.
+// As long as the shipped scrape interval, so that no scrape misses one.
+constexpr auto kLately = 15s;
 constexpr auto kStall = 5s;
 constexpr auto kLongWait = 1s;
 constexpr auto kJobSpan = 60s;
@@ -101,15 +101,13 @@ class Examination {
     if (!job.under_way.empty()) examine_oldest_run(job);
   }
 
-  std::vector<Trouble> findings() && {
-    std::ranges::stable_sort(found_, {}, &Trouble::kind);
-    return std::move(found_);
-  }
+  std::vector<Trouble> findings() && { return std::move(found_); }
 
  private:
   void add(TroubleKind kind, const std::string& subject, std::string detail, Duration age = {}) {
-    found_.push_back({kind, subject, std::move(detail),
-                      status_.wall_time - std::chrono::floor<std::chrono::milliseconds>(age)});
+    found_.insert(std::ranges::upper_bound(found_, kind, {}, &Trouble::kind),
+                  {kind, subject, std::move(detail),
+                   status_.wall_time - std::chrono::floor<std::chrono::milliseconds>(age)});
   }
 
   bool has_failed_within(const JobStats& job, Duration span) const {

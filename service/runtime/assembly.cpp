@@ -91,6 +91,7 @@ net::ServerSettings Assembly::wire(const config::Settings& settings, const Pools
   if (!program_.runs_jobs) return wired;
 
   std::vector<net::Target> jobs;
+  jobs.reserve(runs.jobs.size());
   for (const auto& [name, placed] : runs.jobs) {
     jobs.push_back(
         {name, placed.route, placed.job->help(), std::bind_front(&Job::problem_with, placed.job)});

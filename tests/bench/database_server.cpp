@@ -1,6 +1,6 @@
 // A service with one verb, SQL <statement>, run on the worker's own PostgreSQL connection. libpq's
 // environment variables say where the server is.
-#include <libpq-fe.h>
+#include <postgresql/libpq-fe.h>
 
 #include <memory>
 #include <stdexcept>

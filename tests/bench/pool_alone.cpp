@@ -12,6 +12,7 @@
 #include <thread>
 
 #include "core/os/event.h"
+#include "core/pool/progress.h"
 #include "core/pool/supervisor.h"
 #include "tidepool/pool.h"
 
@@ -66,32 +67,35 @@ class AcePool final : public ACE_Task<ACE_MT_SYNCH> {
 };
 
 // The pool as the server uses it. Like the others, it allocates each task.
-class BarePool final : public core::TaskSink {
+class BarePool final : public core::ResultSink {
  public:
   void post(std::function<void()> function) {
-    core::Task* const task = new Task(std::move(function));
-    pool_->submit({&task, 1});
+    core::Packet* const packet = new Packet(std::move(function));
+    packet->sink = this;
+    pool_->submit({packet, 0, 1});
   }
 
  private:
-  struct Task final : core::Task {
-    explicit Task(std::function<void()> to_run) : function(std::move(to_run)) {}
+  struct Packet final : core::Packet {
+    explicit Packet(std::function<void()> to_run) : function(std::move(to_run)) {}
 
-    core::Outcome run(const std::stop_token& /*stop*/) noexcept override {
+    void run(std::size_t /*first*/, std::size_t /*count*/, const std::stop_token& /*stop*/,
+             core::Progress& progress) noexcept override {
       function();
-      return core::Outcome::ok;
+      progress.finish(core::Outcome::ok);
     }
 
     std::function<void()> function;
   };
 
-  void finished(core::Tasks tasks) override {
-    for (core::Task* task : tasks) delete task;
+  void deliver(std::span<core::Result> results) override {
+    for (const core::Result& result : results) {
+      if (!core::is_interruption(result.fate)) delete static_cast<Packet*>(result.slice.packet);
+    }
   }
-  void interrupted(core::Task& /*task*/, core::Interruption /*why*/) override {}
 
   core::Supervisor supervisor_;
-  std::shared_ptr<core::WorkerPool> pool_ = supervisor_.add_pool("bench", {}, *this);
+  std::shared_ptr<core::WorkerPool> pool_ = supervisor_.add_pool("bench", {});
 };
 
 void tidepool_post(benchmark::State& state) {

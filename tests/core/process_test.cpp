@@ -11,7 +11,7 @@ namespace {
 
 // Far more than a pipe holds, and every byte value.
 std::string many_bytes() {
-  std::mt19937 random(1);
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): a failure must repeat.
   std::string bytes(1 << 20, '\0');
   for (char& byte : bytes) byte = static_cast<char>(random());
   return bytes;

@@ -39,7 +39,7 @@ inline auto bad_input(double seconds) {
 }
 
 // That share of the tasks are of the first kind.
-auto mix(double share, auto first, auto second) {
+auto mix(double share, const auto& first, const auto& second) {
   return [=](Random& random) { return random.uniform() < share ? first(random) : second(random); };
 }
 

@@ -13,7 +13,8 @@ pytest_plugins = ["wine"]
 
 SHIPPED_WITH_WINDOWS = {
     *("advapi32.dll", "bcrypt.dll", "kernel32.dll", "msvcrt.dll", "mswsock.dll", "shell32.dll"),
-    *("crypt32.dll", "iphlpapi.dll", "winmm.dll", "user32.dll", "ws2_32.dll", "api-ms-win-core-synch-l1-2-0.dll"),
+    *("crypt32.dll", "iphlpapi.dll", "winmm.dll", "user32.dll", "ws2_32.dll"),
+    "api-ms-win-core-synch-l1-2-0.dll",
 }
 
 

@@ -20,7 +20,7 @@ class ConfigWatchTest : public testing::Test {
   ~ConfigWatchTest() override { fs::remove(file_); }
 
   // File times are set, so that nothing depends on how finely the file system keeps them.
-  const fs::path& save(const fs::path& file, const char* text, std::chrono::seconds age) const {
+  fs::path save(const fs::path& file, const char* text, std::chrono::seconds age) const {
     std::ofstream(file) << text;
     fs::last_write_time(file, today_ - age);
     return file;

@@ -43,10 +43,11 @@ class RunsTest : public LogFolder {
   }
 
   template <typename Value, typename Call, typename... Arguments>
-  std::variant<Value, RunError> ask(Call call, Arguments... arguments) {
+  std::variant<Value, RunError> ask(Call call, const Arguments&... arguments) {
     const auto answer = std::make_shared<std::promise<std::variant<Value, RunError>>>();
     auto given = answer->get_future();
-    std::invoke(call, *runs_, arguments..., [answer](auto value) { answer->set_value(value); });
+    std::invoke(call, *runs_, arguments...,
+                [answer](auto value) { answer->set_value(std::move(value)); });
     return given.get();
   }
 

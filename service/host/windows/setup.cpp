@@ -1,5 +1,6 @@
 #include "service/host/windows/setup.h"
 
+#include <algorithm>
 #include <fstream>
 #include <iostream>
 #include <stdexcept>
