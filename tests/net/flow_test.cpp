@@ -89,7 +89,8 @@ bool is_sound(Action action, const Counts& counts, const Rules& rules) {
   const bool owes_nothing = counts.requests == 0 && counts.unsent_bytes == 0;
   switch (action) {
     case Action::parse:
-      return counts.unparsed_bytes > 0 && counts.requests < rules.max_pipeline;
+      return counts.unparsed_bytes > 0 &&
+             (counts.requests < rules.max_pipeline || rules.stopping_since);
     case Action::end_input:
       return counts.saw_end && counts.unparsed_bytes == 0;
     case Action::submit_all:
