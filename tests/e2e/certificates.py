@@ -15,11 +15,12 @@ EC = "ec -pkeyopt ec_paramgen_curve:P-256"
 class Authority:
     """A root, and below it the issuer of every site, so that a server must send a chain."""
 
-    def __init__(self, folder):
+    def __init__(self, folder, kind=EC):
         self.folder = folder
         self.root = folder / "root.crt"
-        self.openssl(f"req -x509 -newkey {EC} -nodes -subj /CN=root -keyout root.key -out root.crt")
-        self._sign("issuer", "root", "basicConstraints=critical,CA:TRUE", EC, 30)
+        root = "-subj /CN=root -keyout root.key -out root.crt"
+        self.openssl(f"req -x509 -newkey {kind} -nodes {root}")
+        self._sign("issuer", "root", "basicConstraints=critical,CA:TRUE", kind, 30)
 
     def openssl(self, words, *more):
         command = ["openssl", *words.split(), *more]

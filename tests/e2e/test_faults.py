@@ -242,9 +242,13 @@ def test_threads_that_cannot_be_created_are_logged_and_made_up_for_later(
     occupy(server, 2).reset()
     limit_threads(1)
     client = server.connect()
-    client.send(*["SLEEP 20"] * 50)
-    assert codes(client, 50) == ["OK 20"] * 50
-    server.wait_for_log("going on with fewer workers")
+
+    def has_tried_to_grow():
+        client.send(*["SLEEP 20"] * 50)
+        assert codes(client, 50) == ["OK 20"] * 50
+        return "going on with fewer workers" in server.log()
+
+    wait_until(has_tried_to_grow, "the failure in the log")
 
     limit_threads(resource.getrlimit(resource.RLIMIT_NPROC)[0])
     occupy(server, 20).reset()

@@ -137,10 +137,10 @@ def test_tls_alone_trusts_the_systems_store(serve, authority, program):
 
 
 @pytest.mark.parametrize("platform", ["windows"])
-def test_tls_alone_trusts_the_windows_store(serve, authority, command, wine):
+def test_tls_alone_trusts_the_windows_store(serve, tmp_path_factory, command, wine):
     """The impostor's root has the same name, and is sent along or not."""
-    (authority.folder / "impostor").mkdir()
-    impostor = Authority(authority.folder / "impostor")
+    # Wine rejects the ECDSA signatures that have a leading zero, about one in a hundred.
+    authority, impostor = (Authority(tmp_path_factory.mktemp("pki"), "rsa:2048") for _ in range(2))
     sites = [authority.issue("site"), impostor.issue("short"), impostor.issue("whole")]
     sites.append(authority.issue("expired", days=-1))
     (impostor.folder / "whole.pem").write_bytes(impostor.read("whole.pem", "root.crt"))
@@ -148,7 +148,7 @@ def test_tls_alone_trusts_the_windows_store(serve, authority, command, wine):
     with authority.trusted_by(wine):
         ports = server.ports("work")
         good, *bad = (command("send", "--tls", "--to", f"127.0.0.1:{x}", "PING") for x in ports)
-    assert good.stdout == "PONG\n"
+    assert good.stdout == "PONG\n", good.stderr
     assert ["its certificate is not trusted" in one.stderr for one in bad] == [True] * 3
 
 
