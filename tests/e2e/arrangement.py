@@ -1,4 +1,4 @@
-"""Which tests run together, which alone, and which not against a sanitized build.
+"""Which tests run together, and which not against a sanitized build.
 
 A test is named as pytest prints it, without the folder, and `*` matches anything.
 """
@@ -6,9 +6,6 @@ A test is named as pytest prints it, without the folder, and `*` matches anythin
 from fnmatch import fnmatchcase
 
 import pytest
-
-# These judge a time or need spare cores, so they are marked `alone` and run after the rest.
-ALONE = []
 
 # Tests that say nothing about a sanitized build, or cannot pass with one, and why.
 NOT_SANITIZED = {
@@ -37,8 +34,6 @@ def why_not_sanitized(item):
 
 def arrange(config, items):
     for item in items:
-        if any(matches(item, pattern) for pattern in ALONE):
-            item.add_marker("alone")
         if group := next((GROUPS[name] for name in GROUPS if name in item.fixturenames), None):
             item.add_marker(pytest.mark.xdist_group(group))
         if config.getoption("sanitized") and (why := why_not_sanitized(item)):
