@@ -10,6 +10,7 @@ import pytest
 # Tests that say nothing about a sanitized build, or cannot pass with one, and why.
 NOT_SANITIZED = {
     "test_embed.py::test_the_example_through_fetch_content": "builds a library of its own",
+    "test_faults.py::test_running_out_of_descriptors*": "UBSan needs descriptors to check a call",
     "test_packages.py::test_the_deb*": "packs the release build",
     "test_packages.py::test_systemd_accepts_the_unit*": "packs the release build",
 }

@@ -195,12 +195,16 @@ def test_a_last_line_counts_though_the_exit_is_seen_with_it(serve, last_line, re
     script = f"""
         echo ready >&0; read -r _
         test -e pid && {{ echo fresh; echo done 0 >&0; read -r _; }}
-        kill -STOP $PPID; echo {last_line} >&0; echo $$ >draft; mv draft pid
+        echo $$ >draft; mv draft pid; read -r _ <go; echo {last_line} >&0
     """
     server = serve({"jobs": {"job": {"command": ["sh", "-c", script], "warm": "custom"}}})
+    os.mkfifo(server.folder / "go")
     with ThreadPoolExecutor() as caller:
         answer = caller.submit(call, server.connect(), "job")
-        wait_until((server.folder / "pid").exists, "the last line")
+        wait_until((server.folder / "pid").exists, "the run's start")
+        server.signal(signal.SIGSTOP)
+        os.waitid(os.P_PID, server.process.pid, os.WSTOPPED)  # Threads run on until then.
+        (server.folder / "go").write_text("\n")
         stat = Path("/proc", (server.folder / "pid").read_text().strip(), "stat")
         wait_until(lambda: ") Z " in stat.read_text(), "the runner's exit")
         server.signal(signal.SIGCONT)
