@@ -10,6 +10,17 @@ namespace tidepool::config {
 
 namespace fs = std::filesystem;
 
+namespace {
+
+const char* advice_on(std::error_code failure) {
+  if (failure == std::errc::permission_denied) {
+    return "; use an account that may read it, such as an elevated prompt or root";
+  }
+  return failure == std::errc::no_such_file_or_directory ? "; check the path" : "";
+}
+
+}  // namespace
+
 Settings defaults(const fs::path& folder) {
   Settings settings;
   settings.log.path = (folder / settings.log.path).lexically_normal();
@@ -38,10 +49,8 @@ Settings load(const fs::path& file, const Verbs& verbs) {
     return parse(read_text(file, kMaxFileBytes), file, verbs);
   } catch (const std::system_error& error) {
     if (error.code() == std::errc::illegal_byte_sequence) throw Error(prefix + kEncodingAdvice);
-    const bool denied = error.code() == std::errc::permission_denied;
     throw Error(prefix + "cannot read the file: " + error.code().message() +
-                (denied ? "; use an account that may read it, such as an elevated prompt or root"
-                        : "; check the path"));
+                advice_on(error.code()));
   }
 }
 
