@@ -79,7 +79,7 @@ Room room(const Counts& counts, const Rules& rules) {
   if (counts.unsent_bytes > 0 || counts.reply_bytes >= kReplyAllowance) return {};
   const std::size_t allowance = rules.pressure == Pressure::low ? rules.allowance : kSmallAllowance;
   const std::size_t bytes = counts.requests == 0 ? 0 : counts.request_bytes + counts.reply_bytes;
-  // At a stop, what has been read is refused all at once, so that the errors can leave in one write.
+  // At a stop, what has been read is refused at once, so that the errors can leave in one write.
   const std::size_t most = rules.max_pipeline + (rules.stopping_since ? counts.unparsed_bytes : 0);
   if (counts.requests >= most || bytes >= allowance) return {};
   return {most - counts.requests, allowance - bytes};
