@@ -12,7 +12,7 @@ if(NOT WIN32)
   add_executable(pool_alone EXCLUDE_FROM_ALL pool_alone.cpp)
   tidepool_own_code(pool_alone)
   tidepool_use_libraries(pool_alone)
-  target_link_libraries(pool_alone PRIVATE tidepool_core benchmark::benchmark_main ${TIDEPOOL_ACE})
+  target_link_libraries(pool_alone PRIVATE tidepool_net benchmark::benchmark_main ${TIDEPOOL_ACE})
 
   find_package(PostgreSQL REQUIRED)
   add_executable(database_server EXCLUDE_FROM_ALL database_server.cpp)
