@@ -100,6 +100,9 @@ class ResultSink {
 
   // Each submitted request comes back in exactly one result, which an interruption may precede.
   virtual void deliver(std::span<Result> results) = 0;
+
+  // Whether results arrive faster than it can pass them on.
+  virtual bool is_backed_up() const noexcept { return false; }
 };
 
 // A pool as its submitters see it. Any thread may call it, and it never blocks.

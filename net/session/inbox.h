@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <cstddef>
 #include <functional>
 #include <utility>
 #include <vector>
@@ -17,17 +18,24 @@ class Inbox final : public core::ResultSink {
 
   void deliver(std::span<core::Result> results) override {
     os::Lock lock(mutex_);
-    for (core::Result& result : results) results_.push_back(std::move(result));
+    for (core::Result& result : results) {
+      reply_bytes_ += result.replies.size();
+      results_.push_back(std::move(result));
+    }
+    if (reply_bytes_ > kMostReplyBytes) is_backed_up_ = true;
     const bool asleep = state_.exchange(State::has_results) == State::asleep;
     lock.unlock();
     if (asleep) wake_();
   }
+
+  bool is_backed_up() const noexcept override { return is_backed_up_; }
 
   // The rest is for the I/O thread. Swaps any results into an empty vector.
   void collect(std::vector<core::Result>& results) {
     if (state_.load(std::memory_order_relaxed) != State::has_results) return;
     const os::Lock lock(mutex_);
     results.swap(results_);
+    if (std::exchange(reply_bytes_, 0) > kMostReplyBytes) is_backed_up_ = false;
     state_.store(State::empty, std::memory_order_relaxed);
   }
 
@@ -38,12 +46,18 @@ class Inbox final : public core::ResultSink {
  private:
   enum class State { empty, asleep, has_results };
 
+  // The budget counts a reply only once it is collected, and the thread writes all that it collects
+  // before it reads again. So this bounds both uncounted memory and the length of a round.
+  static constexpr std::size_t kMostReplyBytes = 4 << 20;
+
   bool change(State from, State to) { return state_.compare_exchange_strong(from, to); }
 
   const std::function<void()> wake_;
+  std::atomic<bool> is_backed_up_{false};  // Often read, so apart from what is often written.
   alignas(64) std::atomic<State> state_{State::empty};
   os::Mutex mutex_;
   std::vector<core::Result> results_ TIDEPOOL_GUARDED_BY(mutex_);
+  std::size_t reply_bytes_ TIDEPOOL_GUARDED_BY(mutex_) = 0;
 };
 
 }  // namespace tidepool::net

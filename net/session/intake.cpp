@@ -27,7 +27,7 @@ void Intake::add_request(const Routed& request, const ReplyEncoding* encoding) {
   draft_.entries.push_back({narrow(draft_.text.size()), narrow(request.argument.size()),
                             narrow(draft_.kinds.size() - 1)});
   draft_.text += request.argument;
-  count(1, size);
+  count(1, size + (request.route->ticket_office ? Ticket::kBytes : 0));
 }
 
 void Intake::add_reply(std::string_view wire) {
@@ -82,9 +82,9 @@ bool Intake::shares_packet(const Routed& request) const {
          draft_.key == request.key;
 }
 
-void Intake::count(std::size_t requests, std::size_t text_bytes) {
+void Intake::count(std::size_t requests, std::size_t bytes) {
   taken_.requests += requests;
-  taken_.bytes += text_bytes + requests * sizeof(RequestList::Entry);
+  taken_.bytes += bytes + requests * sizeof(RequestList::Entry);
 }
 
 void Intake::add_waiting(WaitingRequest::Start start, std::size_t bytes, bool starts_when_due) {

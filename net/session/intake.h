@@ -79,7 +79,7 @@ class Intake {
  private:
   bool refuses(const Route& route, std::size_t size, const ReplyEncoding& encoding);
   bool shares_packet(const Routed& request) const;
-  void count(std::size_t requests, std::size_t text_bytes);
+  void count(std::size_t requests, std::size_t bytes);
   void add_waiting(const Routed& request, const ReplyEncoding& encoding);
 
   Pipeline& pipeline_;

@@ -116,7 +116,7 @@ core::Outcome RequestPacket::run_one(std::size_t index, Request& request,
 // It looks at the budget itself, since a connection hears of a change only at its next turn.
 std::size_t RequestPacket::startable() const noexcept {
   const flow::Permit permit = sender_.permit;
-  if (permit == flow::Permit::none) return 0;
+  if (permit == flow::Permit::none || sink->is_backed_up()) return 0;
   if (permit == flow::Permit::all && sender_.budget.pressure() == flow::Pressure::low)
     return size();
   const std::uint64_t end = sender_.next_due + 1;

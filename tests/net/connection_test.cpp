@@ -145,6 +145,31 @@ TEST_F(ConnectionTest, BookkeepingIsCountedForRequestsThatHaveNoBytes) {
   EXPECT_GT(server_.budget.bytes(), 200 * sizeof(RequestPacket));
 }
 
+TEST_F(ConnectionTest, WorkersDoNotRunFarAheadOfABusyIoThread) {
+  std::vector<std::shared_ptr<FakeTransport>> clients(50);
+  for (auto& one : clients) one = client("FILL 1000000\n");
+  while (!server_.pool->is_idle()) server_.pool->step(0);
+  EXPECT_LT(fills_, 10);
+
+  server_.run_pool();
+  for (const auto& one : clients) EXPECT_EQ(one->output.size(), 1'000'004U);
+  EXPECT_EQ(fills_, 50);
+}
+
+TEST_F(ConnectionTest, TicketsCountWhileRequestsAreTakenIn) {
+  struct Unused final : Ticket {
+    Reply run(const Request& /*request*/) override { return {}; }
+    void refused(std::string_view /*why*/) override {}
+  };
+  Route& route = server_.settings.commands.back().route;
+  route.ticket_office = [](const Ticket::Holder&) { return std::make_unique<Unused>(); };
+  server_.settings.commands.push_back({"RUN", "", {}, {Target{"job", route}}});
+  server_.settings.limits.max_buffered_bytes = 4 << 20;
+  server_.reload();
+  for (int i = 0; i < 100; ++i) client(repeated("RUN job\n", 200));
+  EXPECT_LT(server_.budget.bytes(), 4U << 20);
+}
+
 TEST_F(ConnectionTest, RequestsHeldOutsideAPoolCountAsWithdrawnWhenTheirClientLeaves) {
   const auto deaf = client({});
   deaf->window = 0;

@@ -9,6 +9,7 @@
 #include "net/http/monitor_session.h"
 #include "net/http/response.h"
 #include "net/session/connection_set.h"
+#include "net/session/inbox.h"
 #include "net/work/work_session.h"
 #include "tests/net/fake_transport.h"
 #include "tests/net/manual_pool.h"
@@ -16,7 +17,9 @@
 namespace tidepool::net {
 
 // The connections of one I/O thread, with no thread, socket or real clock.
-class ManualServer final : private core::ResultSink, private Reporter {
+class ManualServer final : private Reporter {
+  Inbox inbox_{[] {}};
+
  public:
   ManualServer() {
     settings.echo.pool = pool;
@@ -53,10 +56,15 @@ class ManualServer final : private core::ResultSink, private Reporter {
     return transport;
   }
 
-  bool has_results() const { return !results_.empty(); }
+  bool has_results() {
+    const bool is_empty = inbox_.may_sleep();
+    inbox_.woke();
+    return !is_empty;
+  }
 
   void deliver_results() {
-    std::vector<core::Result> results = std::exchange(results_, {});
+    std::vector<core::Result> results;
+    inbox_.collect(results);
     connections.deliver(results);
     connections.sweep();
   }
@@ -84,13 +92,9 @@ class ManualServer final : private core::ResultSink, private Reporter {
   ServerSettings settings;
   MemoryBudget budget;
   ServerCounters counters{budget};
-  ConnectionSet connections{*this, budget, counters, {.now = [this] { return now; }}};
+  ConnectionSet connections{inbox_, budget, counters, {.now = [this] { return now; }}};
 
  private:
-  void deliver(std::span<core::Result> results) override {
-    for (core::Result& result : results) results_.push_back(std::move(result));
-  }
-
   std::string stats_json(const ServerStats& /*server*/) override {
     ++reports;
     now += std::chrono::milliseconds(1);
@@ -104,7 +108,6 @@ class ManualServer final : private core::ResultSink, private Reporter {
   std::string agent_line(const ServerStats& /*server*/) override { return {}; }
 
   const std::string host_name_ = "host";
-  std::vector<core::Result> results_;
 };
 
 }  // namespace tidepool::net
