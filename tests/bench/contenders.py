@@ -60,7 +60,7 @@ def report(client: Path, server: Server, seconds: float, arguments: list[str]) -
     command += ["--seconds", str(seconds), *arguments]
     run = subprocess.run(command, stdout=subprocess.PIPE, timeout=seconds + PATIENCE_S)
     result = json.loads(run.stdout)
-    if not result["refused"]:
+    if not result["failed"] or result["failed"] < result["errors"]:
         run.check_returncode()
     return result
 
@@ -68,6 +68,6 @@ def report(client: Path, server: Server, seconds: float, arguments: list[str]) -
 def load(client: Path, server: Server, seconds: float, arguments: list[str]) -> Any:
     """The same, but raises unless every request succeeded."""
     result = report(client, server, seconds, arguments)
-    if result["refused"]:
-        raise RuntimeError(f"{result['refused']} requests were refused")
+    if unserved := result["refused"] + result["failed"]:
+        raise RuntimeError(f"{unserved} requests were refused or failed")
     return result

@@ -63,6 +63,11 @@ def measure(client: Path, executable: Path, statement: str, size: int | None) ->
         return report(client, server, SECONDS, ["--connections", str(CLIENTS), f"SQL {statement}"])
 
 
+def share_unserved(result: Any) -> float:
+    unserved: int = result["refused"] + result["failed"]
+    return unserved / (unserved + int(result["ok"]))
+
+
 def compare(client: Path, executable: Path, name: str, rounds: int) -> bool:
     statement, sizes = LOADS[name]
     runs = [
@@ -76,10 +81,7 @@ def compare(client: Path, executable: Path, name: str, rounds: int) -> bool:
     print(f"{name}: {rates[None]:.0f}/s tuned, {rates[best]:.0f}/s on {best} fixed")
 
     ratios = [run[None]["ok_per_s"] / run[best]["ok_per_s"] for run in runs]
-    failed = max(
-        run[None]["refused"] / (run[None]["refused"] + run[None]["ok_per_s"] * SECONDS)
-        for run in runs
-    )
+    failed = max(share_unserved(run[None]) for run in runs)
     print(f"  failed, worst round: {failed:.3%} (target under 0.2%)", "MISSED" * (failed >= 0.002))
     typical = verdict("  median round", median(ratios), median(ratios) >= 0.9, "0.9x or more")
     worst = verdict("  worst round", min(ratios), min(ratios) >= 0.8, "0.8x or more")

@@ -39,9 +39,10 @@ static async Task Converse(Socket client)
 
 static string Handle(string request) => request.Split(' ', 2) switch
 {
+    ["PING"] => "PONG",
     ["ECHO", var text] => text,
     ["WORK", var loops] => Churn(ulong.Parse(loops, CultureInfo.InvariantCulture)),
-    _ => throw new InvalidDataException($"not ECHO or WORK: {request}"),
+    _ => throw new InvalidDataException($"not PING, ECHO or WORK: {request}"),
 };
 
 static string Churn(ulong loops)
