@@ -20,6 +20,10 @@ class MemoryBlock {
   void* start_;
 };
 
+// From now on, a large block goes back to the system as soon as it is freed. Otherwise each
+// worker's part of the heap stays as large as the largest replies that it has made.
+void keep_large_blocks_off_the_heap();
+
 // Gives the heap's free pages back to the system. It can take tens of milliseconds.
 void return_free_memory();
 

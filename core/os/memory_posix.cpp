@@ -15,6 +15,12 @@ MemoryBlock::~MemoryBlock() {
   if (start_) munmap(start_, size_);
 }
 
+void keep_large_blocks_off_the_heap() {
+  constexpr int kLargeBlock = 512 << 10;
+  mallopt(M_MMAP_THRESHOLD, kLargeBlock);
+  mallopt(M_TRIM_THRESHOLD, 4 * kLargeBlock);  // It would else stay so low as to slow smaller ones.
+}
+
 void return_free_memory() { malloc_trim(0); }
 
 }  // namespace tidepool::os

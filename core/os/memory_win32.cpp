@@ -13,6 +13,8 @@ MemoryBlock::~MemoryBlock() {
   if (start_) VirtualFree(start_, 0, MEM_RELEASE);
 }
 
+void keep_large_blocks_off_the_heap() {}  // The system's heap does so itself.
+
 void return_free_memory() {
   // HeapOptimizeResources and its argument, which MinGW's headers lack. No handle is every heap.
   const auto optimize_resources = std::bit_cast<HEAP_INFORMATION_CLASS>(3);

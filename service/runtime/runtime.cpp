@@ -4,6 +4,7 @@
 #include <cstdlib>
 
 #include "config/config.h"
+#include "core/os/memory.h"
 #include "core/os/memory_reserve.h"
 #include "service/jobs/job_problems.h"
 #include "service/logging/log_file.h"
@@ -89,6 +90,7 @@ class Runtime {
     log::info("{} starting: tidepool " TIDEPOOL_VERSION ", with {}", options_.name,
               options_.config ? core::to_utf8(*options_.config) : "the built-in defaults");
     os::keep_memory_reserve();
+    os::keep_large_blocks_off_the_heap();
     assembly_.emplace(program_, monitor_, options_.mend_store);
     const core::Instant began = Clock::now();
     log::Throttle waiting;
