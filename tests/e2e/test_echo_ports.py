@@ -190,11 +190,11 @@ def test_udp_echo_does_not_answer_what_could_be_a_weapon(serve):
 def test_one_source_cannot_have_more_than_its_rate(serve):
     server = serve({"listeners": [listener("udp-echo"), listener("http")]})
     began = time.monotonic()
-    with udp_client(server.port("udp-echo")) as greedy:
+    port = server.port("udp-echo")
+    with udp_client(port) as greedy, udp_client(port, source=("127.0.0.9", 0)) as other:
         for _ in range(100):
             greedy.send(bytes(60_000))  # Each counts as 41.
-            with udp_client(server.port("udp-echo"), source=("127.0.0.9", 0)) as other:
-                assert echoes(other)
+            assert echoes(other)
     allowed = (500 + 1000 * (time.monotonic() - began)) / 41
     assert 12 <= server.pool()["completed"] - 100 <= allowed
 
