@@ -264,6 +264,7 @@ def test_it_says_when_the_server_drains_and_when_it_does_not_answer(browser, ser
     server.signal(signal.SIGSTOP)
     wait_for_text(browser, "#now", r"not answering\s+What follows is from \d\d:")
     server.signal(signal.SIGCONT)
+    wait_for_text(browser, "#now", "Nothing is wrong")
     server.signal(signal.SIGTERM)
     wait_for_text(browser, "#troubles", "about to stop")
     assert text_of(browser, "#state") == "draining"
