@@ -65,9 +65,13 @@ def report(client: Path, server: Server, seconds: float, arguments: list[str]) -
     return result
 
 
+def unserved(result: Any) -> int:
+    return int(result["refused"] + result["failed"])
+
+
 def load(client: Path, server: Server, seconds: float, arguments: list[str]) -> Any:
     """The same, but raises unless every request succeeded."""
     result = report(client, server, seconds, arguments)
-    if unserved := result["refused"] + result["failed"]:
-        raise RuntimeError(f"{unserved} requests were refused or failed")
+    if count := unserved(result):
+        raise RuntimeError(f"{count} requests were refused or failed")
     return result

@@ -12,7 +12,7 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
-from contenders import report, tidepool
+from contenders import report, tidepool, unserved
 from subject import verdict
 
 CONNECTIONS = 60  # All that the database allows.
@@ -64,8 +64,7 @@ def measure(client: Path, executable: Path, statement: str, size: int | None) ->
 
 
 def share_unserved(result: Any) -> float:
-    unserved: int = result["refused"] + result["failed"]
-    return unserved / (unserved + int(result["ok"]))
+    return unserved(result) / (unserved(result) + int(result["ok"]))
 
 
 def compare(client: Path, executable: Path, name: str, rounds: int) -> bool:
