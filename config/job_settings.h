@@ -3,6 +3,7 @@
 #include <array>
 #include <chrono>
 #include <cstddef>
+#include <cstdint>
 #include <filesystem>
 #include <map>
 #include <optional>
@@ -26,6 +27,16 @@ struct Webhook {
   std::string header = "X-Hub-Signature-256";
 
   bool operator==(const Webhook&) const = default;
+};
+
+enum class Objects { json, csv };
+
+// When the server starts a job by itself.
+struct Schedule {
+  std::string cron;    // Five fields, as written.
+  std::string params;  // Escaped, as a URL's query is.
+
+  bool operator==(const Schedule&) const = default;
 };
 
 struct JobSettings {
@@ -55,6 +66,21 @@ struct JobSettings {
   bool get = false;
   bool detach = false;
   std::optional<Webhook> webhook;
+  std::vector<std::string> preload;
+  std::string function;             // Empty for a script.
+  std::optional<bool> reads_stdin;  // Unset unless the job says so, or takes a file.
+  std::optional<std::uint64_t> max_input_bytes;
+  std::uint64_t max_file_bytes = 256 << 20;
+  bool has_out_folder = false;  // It uses {@out}, and so has history too.
+  std::string reply;            // A file of that folder, or empty.
+  std::map<std::int64_t, int> exit_codes;
+  std::optional<Objects> objects;
+  bool history = false;
+  std::chrono::milliseconds grace{2000};
+  std::vector<Schedule> schedules;
+  std::string on_failure;
+  std::vector<std::string> secrets;  // The values that were read from files, to be masked.
+  std::string refusal;               // Why it may not run at all, if so.
 
   bool operator==(const JobSettings&) const = default;
 };

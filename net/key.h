@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <chrono>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -29,6 +30,8 @@ struct Key {
   Sha256 digest{};
   std::vector<std::string> jobs;
   std::vector<std::string> verbs;
+  bool sees_all_runs = false;                    // Of the jobs that it lists.
+  std::optional<std::chrono::sys_days> expires;  // Its last day, in UTC.
 };
 
 }  // namespace tidepool::net

@@ -53,6 +53,7 @@ struct ListenerOptions {
   std::optional<std::vector<Cidr>> proxy_from;    // Set when the PROXY header is required.
   std::optional<TlsOptions> tls;
   bool log_clients = false;
+  bool log_requests = false;
   bool skips_busy_ports = false;  // For `run --echo`; a config cannot ask for it.
 
   // What `address` stands for; empty if it is not valid.

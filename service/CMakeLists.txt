@@ -1,12 +1,11 @@
 tidepool_library(service)
 tidepool_use_libraries(tidepool_service)
 target_link_libraries(tidepool_service PUBLIC tidepool_config PRIVATE OpenSSL::SSL ${TIDEPOOL_SQLITE})
-tidepool_embed(tidepool_service service::python_runner_source jobs/runners/python_runner.py)
-tidepool_embed(tidepool_service service::powershell_runner_source jobs/runners/powershell_runner.ps1)
-tidepool_embed(tidepool_service service::openapi_base api/openapi.json)
-foreach(file index.html page.css cards.js charts.js dom.js format.js jobs.js main.js pools.js)
-  string(MAKE_C_IDENTIFIER ${file} name)
-  tidepool_embed(tidepool_service page::${name} monitoring/page/${file})
+
+# A room lists the files that it builds in.
+file(GLOB lists CONFIGURE_DEPENDS */embed.cmake)
+foreach(list IN LISTS lists)
+  include("${list}")
 endforeach()
 
 add_executable(tidepool main.cpp)

@@ -3,6 +3,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -36,6 +37,16 @@ struct RunTime {
   bool succeeded = false;
 };
 
+struct ScheduleStats {
+  using Time = std::chrono::sys_seconds;
+
+  std::string cron;
+  std::optional<Time> next, last_due, last_success;
+  std::optional<Time> last_skipped;  // A due time at which its last run was unfinished.
+  std::string last_state;            // Of its last run; empty if it has had none.
+  bool is_failing = false;           // Its last run to end failed or was interrupted.
+};
+
 // One job's figures since the server started. No text here comes from a script or a client.
 struct JobStats {
   std::string name;
@@ -57,7 +68,17 @@ struct JobStats {
   std::vector<FailedRun> latest_failures;
   std::vector<RunTime> latest_times;
 
+  // From its runs, and so also from before a restart.
+  std::size_t waiting = 0;   // Attached runs that wait for a worker or for max_concurrent.
+  std::uint64_t queued = 0;  // Detached runs that wait.
+  std::uint64_t refused_for_room = 0;  // By runs.max_bytes, since the server started.
+  std::string held_back;               // The passing trouble that its queued runs are waiting out.
+  std::string last_stored_state;       // "ok", "failed" or "interrupted"; empty if none has ended.
+  std::optional<std::chrono::sys_seconds> last_stored_end;
+  std::vector<ScheduleStats> schedules;
+
   // From its settings.
+  std::size_t max_concurrent = 0;
   std::string pool;
   bool warm = false;
   core::Duration timeout{};

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "core/stats/outcome.h"
+
+namespace tidepool::net {
+
+// Every way in which a request can fail, in any protocol.
+enum class ErrorCode : std::uint8_t {
+  bad_request,
+  not_found,
+  conflict,  // An Idempotency-Key that came before with another request.
+  unauthorized,
+  forbidden,
+  unknown_command,
+  too_long,
+  failed,
+  busy,
+  timeout,
+  unavailable,
+  interrupted,
+};
+
+struct ErrorMeaning {
+  std::string_view word;  // On the wire.
+  int http_status;
+  core::Outcome counted_as;
+};
+
+constexpr ErrorMeaning meaning_of(ErrorCode code) {
+  using core::Outcome;
+  constexpr std::array<ErrorMeaning, 12> kTable{{
+      {"bad_request", 400, Outcome::failed},
+      {"bad_request", 404, Outcome::failed},
+      {"bad_request", 422, Outcome::failed},
+      {"unauthorized", 401, Outcome::failed},
+      {"unauthorized", 403, Outcome::failed},
+      {"unknown_command", 404, Outcome::failed},
+      {"too_long", 413, Outcome::failed},
+      {"failed", 500, Outcome::failed},
+      {"busy", 503, Outcome::busy},
+      {"timeout", 503, Outcome::timeout},
+      {"unavailable", 503, Outcome::unavailable},
+      {"interrupted", 504, Outcome::interrupted},
+  }};
+  return kTable[static_cast<std::size_t>(code)];
+}
+
+struct Error {
+  ErrorCode code;
+  std::string why;
+};
+
+}  // namespace tidepool::net

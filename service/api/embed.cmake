@@ -1,0 +1,1 @@
+tidepool_embed(tidepool_service service::openapi_base api/openapi.json)
