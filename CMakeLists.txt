@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(tidepool VERSION 0.2.0 LANGUAGES C CXX)
+project(tidepool VERSION 0.3.0 LANGUAGES C CXX)
 
 option(TIDEPOOL_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(TIDEPOOL_INSTALL "Add the install rules" ${PROJECT_IS_TOP_LEVEL})
