@@ -1,140 +1,93 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
-#include <map>
 #include <memory>
-#include <optional>
-#include <stop_token>
 #include <string>
-#include <variant>
 #include <vector>
 
-#include "config/settings.h"
-#include "net/routing/server_settings.h"
-#include "service/runs/run_status.h"
+#include "core/time.h"
+#include "service/jobs/job_stats.h"
+#include "service/runs/requests.h"
+#include "service/runs/run_setup.h"
 #include "service/runs/store_stats.h"
 
 namespace tidepool::service {
 
-class Job;
-
-struct RunError {
-  enum class Kind { unknown_run, bad_request, busy, unavailable };
-
-  Kind kind;
-  std::string why;
-
-  static RunError unknown_run() {
-    return {Kind::unknown_run, "no run has this id; an attached run is forgotten when it ends"};
-  }
-
-  // The work protocol's.
-  std::string_view code() const {
-    if (kind == Kind::busy) return "busy";
-    return kind == Kind::unavailable ? "unavailable" : "bad_request";
-  }
-};
-
-// Which run, and who asks. A key's name sees only its own runs, and an empty caller sees all.
-struct RunQuery {
-  std::string id;
-  std::string caller;
-  std::stop_token abandoned{};  // Once this is set, the callback may be dropped without a call.
-};
-
-// A part of what a run's latest attempt has written.
-struct RunOutput {
-  RunStatus run;
-  std::string bytes;
-};
-
-// Every run of a job, attached or stored, whatever the protocol. Any thread may ask, and no call
-// blocks. Each callback is called once, on any thread, and must not block.
+// Every run of a job, attached or stored, whatever the protocol: the registry, with real threads,
+// pools, clocks and disk. Any thread may ask, and no call blocks unless it says so.
 class Runs {
  public:
   template <typename Value>
-  using Then = std::function<void(std::variant<Value, RunError>)>;
+  using Then = service::Then<Value>;
 
-  // A job as it is in force, and where it runs.
-  struct Placement {
-    std::shared_ptr<Job> job;
-    net::Route route;
-
-    bool is(const Placement& other) const {
-      return job == other.job && route.pool == other.route.pool &&
-             route.keeps_own_time == other.route.keeps_own_time;
-    }
-  };
-  struct Setup {
-    config::RunSettings store;
-    std::map<std::string, Placement> jobs;
-  };
-
-  // The most bytes that one call of follow() gives.
-  static constexpr std::size_t kLargestPiece = 1 << 20;
-
-  // `mend` ends the error for a store that this account may not write, and says what to do.
-  explicit Runs(std::string mend);
+  // `advice` ends the error for a store that this account may not write, and says what to do.
+  explicit Runs(std::string advice);
   ~Runs();
 
-  // Calls back once the run is on disk.
+  std::shared_ptr<Upload> begin_upload(const std::string& job);
+
+  // An attached run. The answer is an error only if it never started.
+  void call(RunOrder order, std::shared_ptr<Attachment> caller, Then<RunView> then);
+
+  // A detached run. Answers once it is on disk.
   void start(RunOrder order, Then<RunStatus> then);
 
+  // Counts a call that was refused before it came here.
+  void count_refusal(const std::string& job, net::ErrorCode code);
+
   void status(RunQuery query, Then<RunStatus> then);
+  void view(RunQuery query, Then<RunView> then);
 
-  // Newest first.
-  void list(RunFilter filter, std::string caller, Then<std::vector<RunStatus>> then);
+  // Waits for output past `offset`, or the end. A retry starts the output afresh, which shows in
+  // the size of `status.earlier`.
+  void follow(RunQuery query, std::uint64_t offset, Then<RunView> then);
 
-  // Waits for the end, and gives what RUN would have replied.
-  void result(RunQuery query, Then<Reply> then);
-
-  // Waits for standard output past `offset`. No bytes means that the run has ended. A retry starts
-  // the output afresh, which shows in the size of `run.earlier`.
-  void follow(RunQuery query, std::uint64_t offset, Then<RunOutput> then);
-
-  // Without waiting: all standard output so far, or the end of standard error.
-  void output(RunQuery query, Then<RunOutput> then);
-  void error_tail(RunQuery query, Then<RunOutput> then);
+  // Waits for the end.
+  void result(RunQuery query, Then<RunView> then);
 
   // A run that has ended stays as it is.
   void cancel(RunQuery query, Then<RunStatus> then);
 
-  StoreStats stats() const;
+  // Newest first. This callback is on a thread that does nothing else, and may take its time.
+  void list(RunFilter filter, net::Principal asker, std::stop_token abandoned,
+            Then<std::vector<RunStatus>> then);
 
-  // For the route of RUN: makes each request an attached run of this job.
-  net::TicketOffice attach(std::shared_ptr<Job> job);
+  void open_file(RunQuery query, std::string name, Then<std::shared_ptr<const Spool>> then);
+  void read(std::shared_ptr<const Spool> spool, std::uint64_t offset, std::size_t most,
+            Then<std::string> then);
+
+  StoreStats stats() const;
+  std::vector<ScheduleStats> schedules(const std::string& job) const;
+
+  // Adds what the runs know of each job.
+  void describe(std::vector<JobStats>& jobs) const;
 
   // The rest is for the thread that controls the server.
 
-  // A change of settings that is under way. What is asked meanwhile waits for its end, so a request
-  // that comes under the new settings finds its job.
-  class Change {
-   public:
-    explicit Change(Runs& runs);
-    Change(const Change&) = delete;
-    Change& operator=(const Change&) = delete;
-    ~Change();
+  // Before the listeners take these settings, so that a request for a new job finds it. Nothing
+  // else changes until they are adopted.
+  void expect(const RunSetup& setup);
+  void adopt(RunSetup setup);
 
-    void adopt(Setup setup);
-
-   private:
-    struct Outcome;
-    const std::shared_ptr<Outcome> outcome_;
-  };
+  // No schedule fires during a pause.
+  void set_paused(bool paused);
 
   // Stored runs that have not started stay queued, for the next start of the server.
   void stop_starting();
 
-  // Waits until no stored run is running and all is saved. False if the deadline came first.
+  // Blocks until no run is in a pool and all is saved. False if the deadline came first.
   bool wait_until_idle(core::Instant deadline);
 
-  // Interrupts the stored runs that are running, waits for them, and lets go of jobs and pools.
+  // The longest grace_ms among the runs whose programs are alive.
+  core::Duration longest_grace() const;
+  void kill_programs();
+
+  // Ends the runs that are running, blocks until they have, and lets go of jobs and pools.
   void close();
 
  private:
-  class Office;
-  std::unique_ptr<Office> office_;
+  class Parts;
+  std::unique_ptr<Parts> parts_;
 };
 
 }  // namespace tidepool::service

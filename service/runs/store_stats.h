@@ -1,16 +1,10 @@
 #pragma once
 
-#include <cstdint>
 #include <string>
 
-namespace tidepool::service {
+#include "service/runs/model/run_record.h"
 
-struct StoreTotals {
-  std::uint64_t runs = 0;
-  std::uint64_t queued = 0;
-  std::uint64_t bytes = 0;             // As max_bytes counts them.
-  std::uint64_t unfinished_bytes = 0;  // Of those, the ones that may not be deleted.
-};
+namespace tidepool::service {
 
 struct StoreStats {
   StoreTotals totals;

@@ -8,6 +8,8 @@
 #include <string_view>
 #include <vector>
 
+#include "net/principal.h"
+
 namespace tidepool::service {
 
 enum class RunState : std::uint8_t { queued, running, ok, failed, interrupted, cancelled };
@@ -22,21 +24,6 @@ constexpr bool has_ended(RunState state) { return state > RunState::running; }
 
 using WallTime = std::chrono::sys_time<std::chrono::milliseconds>;
 
-inline WallTime wall_time() {
-  return std::chrono::floor<std::chrono::milliseconds>(std::chrono::system_clock::now());
-}
-
-// A detached run, as it is asked for.
-struct RunOrder {
-  std::string job;     // In any letter case.
-  std::string params;  // Escaped, as a URL's query is.
-  std::string input;   // The exact bytes.
-  std::string caller;
-  std::string peer;
-  std::string event;            // A webhook's, for TIDEPOOL_EVENT.
-  std::string idempotency_key;  // A repeat by the same caller for the same job gives the first run.
-};
-
 // One try at a run.
 struct Attempt {
   RunState state = RunState::queued;
@@ -45,33 +32,49 @@ struct Attempt {
   std::string error;
 };
 
+struct ResultFile {
+  std::string name;  // Within {@out}, with "/" between folders.
+  std::uint64_t size = 0;
+};
+
 struct RunStatus {
+  bool is_cancellable_by(const net::Principal& asker) const;
+  bool is_readable_by(const net::Principal& asker) const;
+
+  // Whether it failed or was interrupted, and not by an exit code that is the script's own answer.
+  bool went_wrong() const {
+    return latest.state == RunState::interrupted ||
+           (latest.state == RunState::failed && answer_status == 0);
+  }
+
   std::string id;
   std::string job;
-  std::string caller;  // The name of its key, if it came with one.
+  net::Principal caller;
   std::string peer;
   bool detached = false;
   WallTime queued_at;
   Attempt latest;                    // Its state is the run's.
   std::vector<Attempt> earlier;      // Those that were followed by a retry.
   std::optional<WallTime> retry_at;  // While it backs off.
-
-  // A key sees only its own runs, and a caller without one sees all.
-  bool is_visible_to(std::string_view asker) const { return asker.empty() || asker == caller; }
+  std::string params = "{}";         // As JSON, without secrets.
+  std::vector<ResultFile> files;
+  int answer_status = 0;  // The 4xx that the job's exit_codes gave.
 };
 
 // Which runs to list.
 struct RunFilter {
   static constexpr std::size_t kMostRuns = 10'000;
 
+  // Reads "state=S&limit=N&before=ID&job=J", each optional. Says what is wrong with it, if
+  // anything.
+  std::optional<std::string> read_query(std::string_view query);
+
+  bool admits(const RunStatus& run) const;
+
   std::string job;  // Empty is any.
   std::optional<RunState> state;
   std::size_t limit = 100;
   std::string before;  // Only runs older than this one, which need not exist any more.
-
-  // Reads "state=S&limit=N&before=ID&job=J", each optional. Says what is wrong with it, if
-  // anything.
-  std::optional<std::string> read_query(std::string_view query);
 };
 
 // Each is one line.
