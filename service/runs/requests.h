@@ -70,6 +70,7 @@ struct RunView {
 
   std::shared_ptr<const Spool> reply;  // The job's `reply` file, or else the output.
   std::string output_end;              // With secrets masked.
+  std::string folder;                  // The name of the folder that has its files.
 };
 
 }  // namespace tidepool::service

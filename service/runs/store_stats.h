@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+#include <map>
 #include <string>
 
 #include "service/runs/model/run_record.h"
@@ -9,6 +11,9 @@ namespace tidepool::service {
 struct StoreStats {
   StoreTotals totals;
   std::string error;  // Why runs cannot be stored; empty when they can.
+
+  // By job: the queued runs that have failed since the start because it has left the config.
+  std::map<std::string, std::uint64_t> failed_without_job;
 };
 
 }  // namespace tidepool::service

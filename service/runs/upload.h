@@ -60,7 +60,6 @@ class Upload : public std::enable_shared_from_this<Upload> {
   void enqueue(std::size_t bytes, std::function<void()> step);
   void take_steps();
   void fail(net::Error error);
-  void end_file();
 
   TaskThreads& disk_;
   Content content_;
@@ -76,7 +75,7 @@ class Upload : public std::enable_shared_from_this<Upload> {
   std::deque<std::pair<std::size_t, std::function<void()>>> steps_ TIDEPOOL_GUARDED_BY(mutex_);
   std::size_t waiting_bytes_ TIDEPOOL_GUARDED_BY(mutex_) = 0;
   bool is_stepping_ TIDEPOOL_GUARDED_BY(mutex_) = false;
-  std::function<void()> resume_ TIDEPOOL_GUARDED_BY(mutex_);
+  std::vector<std::function<void()>> waiting_for_drain_ TIDEPOOL_GUARDED_BY(mutex_);
   std::optional<net::Error> error_ TIDEPOOL_GUARDED_BY(mutex_);
 };
 

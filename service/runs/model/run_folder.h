@@ -34,9 +34,12 @@ class RunFolder {
   // Does not touch the disk.
   virtual std::filesystem::path path() = 0;
 
-  // These two throw SpoolError. The second counts bytes toward runs.max_bytes until keep().
+  // These three throw SpoolError. Bytes that are reserved count toward runs.max_bytes until keep().
   virtual std::filesystem::path make() = 0;
   virtual void reserve(std::uint64_t bytes) = 0;
+
+  // Returns once this file of it would survive a power cut.
+  virtual void sync(const std::string& file) = 0;
 
   // From now on the store counts this much of it, and deletes it with the run.
   virtual void keep(Keep what) = 0;

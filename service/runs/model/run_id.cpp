@@ -1,8 +1,8 @@
-#include "service/runs/run_id.h"
+#include "service/runs/model/run_id.h"
 
 #include <algorithm>
-#include <array>
 #include <chrono>
+#include <utility>
 
 #include "core/os/random.h"
 
@@ -10,21 +10,25 @@ namespace tidepool::service {
 namespace {
 
 constexpr std::string_view kDigits = "0123456789abcdefghjkmnpqrstvwxyz";
-constexpr std::size_t kTimeDigits = 11, kRandomDigits = 21;
+constexpr std::size_t kTimeDigits = 11, kRandomDigits = 21, kRandomWords = 4;
 
 }  // namespace
 
-std::string RunIds::next() {
-  const auto now = std::chrono::floor<std::chrono::microseconds>(std::chrono::system_clock::now());
-  const std::uint64_t time = advance_to(static_cast<std::uint64_t>(now.time_since_epoch().count()));
-  std::array<std::uint32_t, 4> random{};
-  os::fill_randomly(random);
+std::string RunIds::next(WallTime now) {
+  const std::chrono::microseconds time = now.time_since_epoch();
+  last_time_ = std::max(last_time_ + 1, static_cast<std::uint64_t>(time.count()));
+  if (random_used_ == random_.size()) {
+    os::fill_randomly(random_);
+    random_used_ = 0;
+  }
+  const std::uint32_t* random = &random_[std::exchange(random_used_, random_used_ + kRandomWords)];
 
   std::string id;
   id.reserve(kTimeDigits + kRandomDigits);
-  for (std::size_t i = kTimeDigits; i-- > 0;) id += kDigits[(time >> (5 * i)) % 32];
-  for (std::size_t i = 0; i < kRandomDigits; ++i)
+  for (std::size_t i = kTimeDigits; i-- > 0;) id += kDigits[(last_time_ >> (5 * i)) % 32];
+  for (std::size_t i = 0; i < kRandomDigits; ++i) {
     id += kDigits[(random[i / 6] >> (5 * (i % 6))) % 32];
+  }
   return id;
 }
 
@@ -32,14 +36,7 @@ void RunIds::follow(std::string_view id) {
   if (!is_run_id(id)) return;
   std::uint64_t time = 0;
   for (const char digit : id.substr(0, kTimeDigits)) time = 32 * time + kDigits.find(digit);
-  advance_to(time);
-}
-
-std::uint64_t RunIds::advance_to(std::uint64_t time) {
-  std::uint64_t last = last_time_;
-  while (!last_time_.compare_exchange_weak(last, std::max(last + 1, time))) {
-  }
-  return std::max(last + 1, time);
+  last_time_ = std::max(last_time_, time);
 }
 
 bool is_run_id(std::string_view text) {

@@ -1,25 +1,30 @@
 #pragma once
 
-#include <atomic>
+#include <array>
+#include <cstddef>
 #include <cstdint>
 #include <string>
 #include <string_view>
 
+#include "service/runs/model/run_status.h"
+
 namespace tidepool::service {
 
 // Makes ids that sort by age and cannot be guessed: 32 letters and digits, of which 11 are the time
-// in microseconds and 21 are 105 random bits. Any thread.
+// in microseconds and 21 are 105 random bits. For one thread at a time.
 class RunIds {
  public:
-  std::string next();
+  std::string next(WallTime now);
 
   // Later ids sort after this one, even if the clock has been set back since it was made.
   void follow(std::string_view id);
 
  private:
-  std::uint64_t advance_to(std::uint64_t time);
+  std::uint64_t last_time_ = 0;
 
-  std::atomic<std::uint64_t> last_time_{0};
+  // Enough for many ids, which saves a system call for each.
+  std::array<std::uint32_t, 256> random_{};
+  std::size_t random_used_ = random_.size();
 };
 
 bool is_run_id(std::string_view text);

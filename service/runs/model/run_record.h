@@ -22,6 +22,8 @@ struct RunRecord {
   // The store holds these numbers.
   enum class OutputPlace : std::uint8_t { store, file, lost };
 
+  const std::string& folder_name() const { return folder.empty() ? status.id : folder; }
+
   RunStatus status;
   std::string event, hint;
   std::string idempotency_key;

@@ -1,4 +1,4 @@
-#include "service/runs/run_status.h"
+#include "service/runs/model/run_status.h"
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
@@ -6,7 +6,8 @@
 #include "core/format.h"
 #include "core/text.h"
 #include "core/url.h"
-#include "service/runs/run_id.h"
+#include "net/key.h"
+#include "service/runs/model/run_id.h"
 
 namespace tidepool::service {
 namespace {
@@ -42,6 +43,37 @@ std::optional<RunState> run_state_named(std::string_view name) {
   return static_cast<RunState>(found - kRunStateNames.begin());
 }
 
+bool watches(const net::Principal& asker, std::string_view job) {
+  return std::ranges::any_of(asker.watched_jobs, [job](const std::string& watched) {
+    return watched == net::Key::kAll || watched == job;
+  });
+}
+
+bool RunStatus::is_cancellable_by(const net::Principal& asker) const {
+  return asker.is_unrestricted() ||
+         (asker.kind != net::Principal::Kind::nobody && asker.is(caller));
+}
+
+bool RunStatus::is_readable_by(const net::Principal& asker) const {
+  return is_cancellable_by(asker) || watches(asker, job);
+}
+
+void RunStatus::abridge() { latest.error.resize(abridged(latest.error).size()); }
+
+std::string_view abridged(std::string_view error) {
+  constexpr std::size_t kCharacters = 1000;
+  std::size_t characters = 0;
+  const auto begins_one_too_many = [&](char c) {
+    return (c & 0xC0) != 0x80 && ++characters > kCharacters;
+  };
+  return {error.begin(), std::ranges::find_if(error, begins_one_too_many)};
+}
+
+bool RunFilter::admits(const RunStatus& run) const {
+  return (job.empty() || run.job == job) && (!state || run.latest.state == state) &&
+         (before.empty() || run.id < before);
+}
+
 std::optional<std::string> RunFilter::read_query(std::string_view query) {
   while (!query.empty()) {
     const std::string_view pair = query.substr(0, query.find('&'));
@@ -72,7 +104,7 @@ std::string to_json(const RunStatus& run) {
   Json json;
   json["id"] = run.id;
   json["job"] = run.job;
-  json["caller"] = text_or_null(run.caller);
+  json["caller"] = text_or_null(run.caller.name);
   json["peer"] = run.peer;
   json["detached"] = run.detached;
   json["queued_at"] = time_json(run.queued_at);
@@ -81,6 +113,9 @@ std::string to_json(const RunStatus& run) {
   json["retry_at"] = time_json(run.retry_at);
   Json& earlier = json["earlier_attempts"] = Json::array();
   for (const Attempt& attempt : run.earlier) add_attempt(earlier.emplace_back(), attempt);
+  json["params"] = Json::parse(run.params, nullptr, false);
+  Json& files = json["files"] = Json::array();
+  for (const ResultFile& file : run.files) files.push_back({{"name", file.name}, {"size", file.size}});
   return json.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 

@@ -47,6 +47,9 @@ struct RunStatus {
            (latest.state == RunState::failed && answer_status == 0);
   }
 
+  // Cuts its error to what a listing gives.
+  void abridge();
+
   std::string id;
   std::string job;
   net::Principal caller;
@@ -60,6 +63,12 @@ struct RunStatus {
   std::vector<ResultFile> files;
   int answer_status = 0;  // The 4xx that the job's exit_codes gave.
 };
+
+// As much of an error as a listing or an earlier attempt gives.
+std::string_view abridged(std::string_view error);
+
+// Whether it may read every caller's runs of this job; with no name, of every job.
+bool watches(const net::Principal& asker, std::string_view job);
 
 // Which runs to list.
 struct RunFilter {

@@ -48,9 +48,8 @@ class Spool {
   // Never blocks.
   std::optional<std::string> read_from_memory(std::uint64_t offset, std::size_t most) const;
 
-  // These two may block, and throw SpoolError.
+  // May block. Throws SpoolError.
   void append(std::string_view bytes);
-  void sync() const;
 
   // What is appended from now on is dropped.
   void close();

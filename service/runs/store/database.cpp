@@ -1,4 +1,4 @@
-#include "service/runs/database.h"
+#include "service/runs/store/database.h"
 
 #include <sqlite3.h>
 
@@ -115,7 +115,10 @@ void Database::roll_back() {
   sqlite3_exec(connection_.get(), "ROLLBACK", nullptr, nullptr, nullptr);
 }
 
-void Database::checkpoint() { sqlite3_wal_checkpoint(connection_.get(), nullptr); }
+bool Database::checkpoint() {
+  return sqlite3_wal_checkpoint_v2(connection_.get(), nullptr, SQLITE_CHECKPOINT_TRUNCATE, nullptr,
+                                   nullptr) == SQLITE_OK;
+}
 
 bool Database::has_moved() {
   int moved = 0;

@@ -4,31 +4,16 @@
 #include <filesystem>
 #include <memory>
 #include <optional>
-#include <stdexcept>
 #include <string>
 #include <string_view>
 #include <unordered_map>
 
-#include "service/runs/run_status.h"
+#include "service/runs/store/store.h"
 
 struct sqlite3;
 struct sqlite3_stmt;
 
 namespace tidepool::service {
-
-class StoreError : public std::runtime_error {
- public:
-  enum class Kind {
-    failed,    // As on a full disk. Something smaller may work.
-    locked,    // By another program.
-    denied,    // This account may not write there.
-    unusable,  // Damaged, or not ours to write. It must be left as it is.
-  };
-
-  StoreError(Kind what_kind, const std::string& why) : std::runtime_error(why), kind(what_kind) {}
-
-  Kind kind;
-};
 
 // Any bytes, as opposed to text.
 struct Blob {
@@ -74,7 +59,7 @@ class Rows {
   int bound_ = 0;
 };
 
-// A connection to an SQLite file that exists, for one thread. All of it throws StoreError.
+// A connection to an SQLite file that exists, for one thread at a time. All of it throws StoreError.
 class Database {
  public:
   explicit Database(const std::filesystem::path& file);
@@ -106,7 +91,7 @@ class Database {
 
   // These three never throw.
   void roll_back();
-  void checkpoint();
+  bool checkpoint();  // Folds the write-ahead log into the file, and empties it.
   bool has_moved();  // The file has been deleted or renamed since it was opened.
 
   // Whether closing may fold the write-ahead log into the file. At first it may not.

@@ -1,5 +1,6 @@
-#include "service/runs/store_file.h"
+#include "service/runs/store/store_file.h"
 
+#include <array>
 #include <cerrno>
 #include <fstream>
 #include <system_error>
@@ -14,8 +15,9 @@ using Kind = StoreError::Kind;
 
 constexpr std::int64_t kApplicationId = 0x54445052;  // "TDPR"
 
-// Times are milliseconds since 1970. A change here needs a new kFormat, and a migration.
-constexpr const char* kSchema = R"(
+// Each script makes its format from the one before, and never changes once it is released. Times
+// are milliseconds since 1970.
+constexpr const char* kFormat1 = R"(
 CREATE TABLE runs (
   number INTEGER PRIMARY KEY,
   id TEXT NOT NULL UNIQUE,
@@ -84,6 +86,57 @@ CREATE TRIGGER removed AFTER DELETE ON runs BEGIN
 END;
 )";
 
+// It rewrites no run. Those of format 1 have NULL for caller_kind, params and request_bytes.
+constexpr const char* kFormat2 = R"(
+ALTER TABLE runs ADD COLUMN caller_kind INTEGER;
+ALTER TABLE runs ADD COLUMN detached INTEGER NOT NULL DEFAULT 1;
+ALTER TABLE runs ADD COLUMN answer_status INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE runs ADD COLUMN request_bytes INTEGER;
+ALTER TABLE runs ADD COLUMN folder TEXT;
+ALTER TABLE runs ADD COLUMN params TEXT;
+ALTER TABLE runs ADD COLUMN details TEXT NOT NULL DEFAULT '';
+CREATE INDEX by_caller_and_job ON runs (caller, job, id) WHERE caller != '';
+CREATE INDEX by_caller_and_state ON runs (caller, state, id) WHERE caller != '';
+CREATE INDEX by_caller_and_job_and_state ON runs (caller, job, state, id) WHERE caller != '';
+CREATE INDEX by_folder ON runs (folder) WHERE folder IS NOT NULL;
+
+CREATE TABLE jobs (
+  name TEXT PRIMARY KEY,
+  queued INTEGER NOT NULL,
+  ready INTEGER NOT NULL,
+  last_state TEXT,
+  last_end INTEGER
+) WITHOUT ROWID;
+INSERT INTO jobs (name, queued, ready)
+  SELECT job, count(*), sum(retry_at IS NULL) FROM runs WHERE state = 'queued' GROUP BY job;
+CREATE TRIGGER job_run_added AFTER INSERT ON runs BEGIN
+  INSERT INTO jobs (name, queued, ready) SELECT new.job, 0, 0
+    WHERE NOT EXISTS (SELECT 1 FROM jobs WHERE name = new.job);
+  UPDATE jobs SET queued = queued + (new.state = 'queued'),
+    ready = ready + (new.state = 'queued' AND new.retry_at IS NULL) WHERE name = new.job;
+END;
+CREATE TRIGGER job_run_changed AFTER UPDATE OF state, retry_at ON runs BEGIN
+  INSERT INTO jobs (name, queued, ready) SELECT new.job, 0, 0
+    WHERE NOT EXISTS (SELECT 1 FROM jobs WHERE name = new.job);
+  UPDATE jobs SET queued = queued + (new.state = 'queued') - (old.state = 'queued'),
+    ready = ready + (new.state = 'queued' AND new.retry_at IS NULL)
+      - (old.state = 'queued' AND old.retry_at IS NULL) WHERE name = new.job;
+END;
+
+CREATE TABLE schedules (
+  key TEXT PRIMARY KEY,
+  settled_until INTEGER NOT NULL,
+  last_run TEXT NOT NULL,
+  last_state TEXT,
+  last_due INTEGER,
+  last_success INTEGER,
+  last_skipped INTEGER,
+  is_failing INTEGER NOT NULL
+) WITHOUT ROWID;
+)";
+
+constexpr std::array kFormats{kFormat1, kFormat2};
+
 [[noreturn]] void fail(const std::error_code& error) {
   const bool denied = error == std::errc::permission_denied ||
                       error == std::errc::operation_not_permitted ||
@@ -107,8 +160,9 @@ fs::path made_private(const fs::path& file) {
   }
 }
 
-// The system lets go of the lock when the process ends, however it ends.
-Database locked_beside(fs::path file) {
+}  // namespace
+
+Database lock_store(fs::path file) {
   std::error_code unknown;
   if (fs::is_symlink(file, unknown)) file = fs::weakly_canonical(file, unknown);
   Database lock(made_private(file += "-lock"));
@@ -121,35 +175,45 @@ Database locked_beside(fs::path file) {
   return lock;
 }
 
-}  // namespace
-
-StoreFile::StoreFile(const fs::path& file)
-    : lock_(locked_beside(made_private(file))), database_(file) {
-  database_.execute("PRAGMA busy_timeout = 250");
-  const std::int64_t format = database_.number("PRAGMA user_version");
-  const bool is_new = format == 0 && database_.number("SELECT count(*) FROM sqlite_master") == 0;
-  if (!is_new && database_.number("PRAGMA application_id") != kApplicationId) {
+Database open_store_to_write(const fs::path& file) {
+  Database database(made_private(file));
+  database.execute("PRAGMA busy_timeout = 250");
+  const std::int64_t format = database.number("PRAGMA user_version");
+  const bool is_new = format == 0 && database.number("SELECT count(*) FROM sqlite_master") == 0;
+  if (!is_new && (format < 1 || database.number("PRAGMA application_id") != kApplicationId)) {
     throw StoreError(Kind::unusable, "it is some other program's database");
   }
-  if (!is_new && format != kFormat) {
+  if (format > std::ssize(kFormats)) {
     throw StoreError(
         Kind::unusable,
         fmt::format("it has format {}, from a newer release, and this one reads format {}", format,
-                    kFormat));
+                    kFormats.size()));
   }
 
-  if (is_new) database_.execute("PRAGMA auto_vacuum = INCREMENTAL");
-  database_.execute(
+  if (is_new) database.execute("PRAGMA auto_vacuum = INCREMENTAL");
+  database.execute(
       "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 8388608;"
-      "PRAGMA temp_store = MEMORY; PRAGMA secure_delete = FAST");
-  if (is_new) {
-    database_.execute(
-        fmt::format("BEGIN; {} PRAGMA application_id = {}; PRAGMA user_version = {}; COMMIT",
-                    kSchema, kApplicationId, kFormat));
+      "PRAGMA temp_store = MEMORY; PRAGMA secure_delete = ON");
+  if (format < std::ssize(kFormats)) {
+    // One transaction, so that a kill leaves the old format or the new one.
+    std::string script = "BEGIN IMMEDIATE;";
+    for (auto next = static_cast<std::size_t>(format); next < kFormats.size(); ++next) {
+      script += kFormats[next];
+    }
+    database.execute(script + fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {};"
+                                          "COMMIT",
+                                          kApplicationId, kFormats.size()));
   }
-  database_.tidy_on_close(true);
+  database.tidy_on_close(true);
+  return database;
 }
 
-void StoreFile::touch() { database_.execute(fmt::format("PRAGMA user_version = {}", kFormat)); }
+Database open_store_to_read(const fs::path& file) {
+  Database database(file);
+  database.execute("PRAGMA busy_timeout = 250; PRAGMA query_only = ON; PRAGMA cache_size = -512");
+  // The first read opens the write-ahead log, which later might find no descriptor.
+  database.number("SELECT count(*) FROM totals");
+  return database;
+}
 
 }  // namespace tidepool::service
