@@ -24,6 +24,12 @@ enum class ErrorCode : std::uint8_t {
   timeout,
   unavailable,
   interrupted,
+
+  // Only over HTTP.
+  wrong_method,
+  too_slow,
+  unsupported_body,
+  head_too_long,
 };
 
 struct ErrorMeaning {
@@ -34,7 +40,7 @@ struct ErrorMeaning {
 
 constexpr ErrorMeaning meaning_of(ErrorCode code) {
   using core::Outcome;
-  constexpr std::array<ErrorMeaning, 12> kTable{{
+  constexpr std::array<ErrorMeaning, 16> kTable{{
       {"bad_request", 400, Outcome::failed},
       {"bad_request", 404, Outcome::failed},
       {"bad_request", 422, Outcome::failed},
@@ -47,6 +53,10 @@ constexpr ErrorMeaning meaning_of(ErrorCode code) {
       {"timeout", 503, Outcome::timeout},
       {"unavailable", 503, Outcome::unavailable},
       {"interrupted", 504, Outcome::interrupted},
+      {"bad_request", 405, Outcome::failed},
+      {"timeout", 408, Outcome::failed},
+      {"bad_request", 415, Outcome::failed},
+      {"too_long", 431, Outcome::failed},
   }};
   return kTable[static_cast<std::size_t>(code)];
 }
@@ -54,6 +64,7 @@ constexpr ErrorMeaning meaning_of(ErrorCode code) {
 struct Error {
   ErrorCode code;
   std::string why;
+  std::string param{};  // The job's param that is at fault, if one is.
 };
 
 }  // namespace tidepool::net
