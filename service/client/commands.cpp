@@ -15,7 +15,8 @@
 #include "service/client/bench_report.h"
 #include "service/client/binary_stdio.h"
 #include "service/client/call.h"
-#include "service/client/probe/probe.h"
+#include "service/client/number_option.h"
+#include "service/client/probe/command.h"
 #include "service/client/request.h"
 #include "service/client/runs.h"
 #include "service/client/send.h"
@@ -25,19 +26,6 @@
 
 namespace tidepool::service {
 namespace {
-
-constexpr double kDayMs = 86'400'000;
-
-// CLI::Range lets NaN through.
-CLI::Validator between(double least, double most) {
-  return {[=](const std::string& text) {
-            const double value = core::parse_number<double>(text).value_or(least - 1);
-            if (value >= least && value <= most) return std::string();
-            return fmt::format(R"("{}" is not a number from {:.12g} to {:.12g})", text, least,
-                               most);
-          },
-          ""};
-}
 
 struct ServerArguments {
   std::string to = ServerAddress().text();
@@ -247,64 +235,6 @@ void add_bench(CLI::App& app) {
   });
 }
 
-struct ProbeArguments {
-  probe::Options options;
-  std::string ports;
-  bool throughput = false;
-  double seconds = 5;
-  double timeout_ms = core::to_seconds(options.timeout) * 1000;
-  std::optional<double> interval_ms, idle_s;
-
-  probe::Options whole() const {
-    constexpr double kWatchIntervalMs = 250;
-    probe::Options all = options;
-    try {
-      all.ports = net::PortSet::parse(ports);
-    } catch (const std::invalid_argument& error) {
-      throw UsageError(error.what());
-    }
-    all.timeout = core::from_seconds(timeout_ms / 1000);
-    all.interval =
-        core::from_seconds(interval_ms.value_or(all.is_endless() ? kWatchIntervalMs : 0) / 1000);
-    if (throughput) all.throughput_for = core::from_seconds(seconds);
-    if (idle_s) all.longest_idle = core::from_seconds(*idle_s);
-    return all;
-  }
-};
-
-void add_probe(CLI::App& app) {
-  const auto given = std::make_shared<ProbeArguments>();
-  probe::Options& options = given->options;
-  CLI::App* command = app.add_subcommand("probe", "Test the path to an echo server");
-  command->footer(
-      R"(Example: probe server1 7100-7129, with this there: run --echo 7100-7129 --address "*")");
-  command->add_option("HOST", options.host, "A name, or an IPv4 or IPv6 address")->required();
-  command->add_option("PORTS", given->ports, "Such as 7007, or 7100-7129,8443")->required();
-  CLI::Option* udp = command->add_flag("--udp", options.udp, "Use UDP instead of TCP");
-  CLI::Option* count =
-      command->add_option("--count", options.count, "Echoes for each port; 0 watches until Ctrl+C")
-          ->check(between(0, 1e9));
-  command->add_option("--interval-ms", given->interval_ms, "Between echoes; 250 with --count 0")
-      ->check(between(1, kDayMs))
-      ->needs(count);
-  CLI::Option* throughput =
-      command->add_flag("--throughput", given->throughput, "Measure what one connection carries")
-          ->excludes(udp, count);
-  command->add_option("--seconds", given->seconds, "How long --throughput sends for")
-      ->capture_default_str()
-      ->check(between(0.1, kDayMs / 1000))
-      ->needs(throughput);
-  command->add_option("--idle", given->idle_s, "Find the longest silence that survives, up to this")
-      ->type_name("SECONDS")
-      ->check(between(0.1, kDayMs / 1000))
-      ->excludes(udp, count, throughput);
-  command->add_option("--timeout-ms", given->timeout_ms, "How long to wait for each answer")
-      ->capture_default_str()
-      ->check(between(1, kDayMs));
-  command->add_flag("--json", options.json, "Print the result as JSON, and no progress");
-  command->callback([given] { probe::probe_and_print(given->whole()); });
-}
-
 void add_size(CLI::App& app) {
   struct Arguments : SizeQuestion {
     bool json = false;
@@ -345,7 +275,7 @@ void add_client_commands(CLI::App& app) {
   add_call(app);
   add_runs(app);
   add_bench(app);
-  add_probe(app);
+  probe::add_command(app);
   add_size(app);
 }
 
