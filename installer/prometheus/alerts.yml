@@ -37,6 +37,13 @@ groups:
         annotations:
           summary: "Detached runs cannot be stored."
 
+      - alert: TidepoolStoreFull
+        expr: tidepool_trouble{kind="store_full"}
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "Runs are refused, since unfinished ones fill runs.max_bytes."
+
       - alert: TidepoolCertificateExpired
         expr: tidepool_trouble{kind="certificate_expired"}
         for: 1m
@@ -51,12 +58,25 @@ groups:
         annotations:
           summary: "The server is still paused, draining or stopping."
 
+      - alert: TidepoolRunsHeldBack
+        expr: tidepool_trouble{kind="held_back"}
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "The queued runs of job {{ $labels.name }} cannot start for now."
+
       - alert: TidepoolJobOverdue
         expr: tidepool_trouble{kind="overdue"}
         for: 5m
         labels: {severity: warning}
         annotations:
           summary: "A run of job {{ $labels.name }} may be hanging."
+
+      - alert: TidepoolScheduleFailing
+        expr: tidepool_trouble{kind="schedule_failing"}
+        labels: {severity: warning}
+        annotations:
+          summary: "The last scheduled run of job {{ $labels.name }} failed."
 
       - alert: TidepoolJobFailing
         expr: tidepool_trouble{kind="job_failing"}
@@ -79,6 +99,20 @@ groups:
         annotations:
           summary: "Requests wait more than a second in pool {{ $labels.pool }}."
 
+      - alert: TidepoolJobAtLimit
+        expr: tidepool_trouble{kind="at_limit"}
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "Calls of job {{ $labels.name }} wait for its max_concurrent."
+
+      - alert: TidepoolScheduleSkipping
+        expr: tidepool_trouble{kind="schedule_skipping"}
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "Job {{ $labels.name }} skipped a scheduled run, since the last is unfinished."
+
       - alert: TidepoolTurningAway
         expr: tidepool_trouble{kind="turning_away"}
         for: 10m
@@ -93,6 +127,13 @@ groups:
         annotations:
           summary: "The saved config is not in force, and the next start may fail on it."
 
+      - alert: TidepoolJobFileRefused
+        expr: tidepool_trouble{kind="job_file_refused"}
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.file }} is not in force."
+
       - alert: TidepoolCertificateRefused
         expr: tidepool_trouble{kind="certificate_refused"}
         for: 5m
@@ -106,6 +147,13 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.file }} has under 14 days left."
+
+      - alert: TidepoolKeyExpiring
+        expr: tidepool_trouble{kind="key_expiring"}
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "Key {{ $labels.name }} is in its last 14 days."
 
       - alert: TidepoolLosingLogLines
         expr: tidepool_trouble{kind="losing_log_lines"}

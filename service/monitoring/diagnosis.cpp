@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <chrono>
+#include <map>
 #include <utility>
 
 #include "core/format.h"
+#include "service/logging/line_format.h"
 
 namespace tidepool::service {
 namespace {
@@ -16,6 +18,7 @@ using enum TroubleKind;
 
 // As long as the shipped scrape interval, so that no scrape misses one.
 constexpr auto kLately = 15s;
+constexpr auto kSkew = 2s;  // Two counters of one event may be seen to rise in different rounds.
 constexpr auto kStall = 5s;
 constexpr auto kLongWait = 1s;
 constexpr auto kJobSpan = 60s;
@@ -28,6 +31,30 @@ std::string words_for(Duration duration) {
   if (seconds >= 120) return fmt::format("{:.0f} min", seconds / 60);
   if (seconds >= 10) return fmt::format("{:.0f} s", seconds);
   return seconds >= 1 ? fmt::format("{:.1f} s", seconds) : fmt::format("{:.0f} ms", seconds * 1e3);
+}
+
+std::string minute_of(std::chrono::system_clock::time_point time) {
+  return time_stamp(time).substr(0, 16).replace(10, 1, " ");
+}
+
+// Failures that come and go, as against one spell of them that a success has ended.
+bool fails_now_and_then(const JobStats& job) {
+  int spells = 0;
+  bool was_ok = true;
+  for (const RunTime& run : job.latest_times) {
+    if (was_ok && !run.succeeded) ++spells;
+    was_ok = run.succeeded;
+  }
+  return spells > 1;
+}
+
+// No trouble quotes a script's error or a run's id, so it says where they are.
+std::string way_to_error(const JobStats& job, std::string_view state) {
+  if (job.last_stored_state.empty()) {
+    return R"(; only its caller has the error, unless you set "history": true)";
+  }
+  return fmt::format("; see the console's history, or: tidepool runs --job {} --state {}", job.name,
+                     state);
 }
 
 class Examination {
@@ -45,26 +72,39 @@ class Examination {
     } else if (turned_away.count > 0) {
       add(turning_away, {},
           fmt::format("{} in the last {}; the log says who and why", turned_away.count,
-                      words_for(kLately)));
+                      words_for(kLately)),
+          turned_away.count);
     }
     if (!status_.reload_error.empty()) add(config_refused, {}, status_.reload_error);
-    if (!status_.store.error.empty()) add(store_failing, {}, status_.store.error);
+    for (const auto& [file, error] : status_.job_files) add(job_file_refused, file, error);
+    examine_store();
     if (const auto lost = meters_.read("lost", {}, status_.dropped_log_lines, kLogSpan);
         lost.count > 0) {
       add(losing_log_lines, {},
           fmt::format("{} in the last {}; the disk is full or slow", lost.count,
-                      words_for(kLogSpan)));
+                      words_for(kLogSpan)),
+          lost.count);
     }
   }
 
   void examine(const CertificateStatus& certificate) {
     const std::string end = fmt::format("{} ends at {}", certificate.subject, certificate.expires);
     if (certificate.time_left < 0s) {
-      add(certificate_expired, certificate.file, end, -certificate.time_left);
+      add(certificate_expired, certificate.file, end).since += certificate.time_left;
     } else if (certificate.time_left <= CertificateStatus::kNotice) {
       add(certificate_expiring, certificate.file, end);
     }
     if (!certificate.error.empty()) add(certificate_refused, certificate.file, certificate.error);
+  }
+
+  // A key that has expired is no trouble: that is what its date is for.
+  void examine(const KeyExpiry& key) {
+    const auto days_left = key.last_day - std::chrono::floor<std::chrono::days>(status_.wall_time);
+    if (days_left.count() < 0 || days_left >= KeyExpiry::kNotice) return;
+    const std::chrono::year_month_day date(key.last_day);
+    add(key_expiring, key.name,
+        fmt::format("its last day is {}-{:02}-{:02}, in UTC", static_cast<int>(date.year()),
+                    static_cast<unsigned>(date.month()), static_cast<unsigned>(date.day())));
   }
 
   void examine(const core::PoolStats& pool) {
@@ -75,39 +115,131 @@ class Examination {
     const auto failed = meters_.read("failed", pool.name, pool.count(Outcome::failed), kLately);
     const auto ok = meters_.read("ok", pool.name, pool.count(Outcome::ok), kLately);
     const bool is_a_jobs = std::ranges::any_of(status_.jobs, [&](const JobStats& job) {
-      return job.pool == pool.name && has_failed_within(job, kLately + 2s);
+      return job.pool == pool.name && has_failed_within(job, kLately + kSkew);
     });
     if (failed.count >= std::max(ok.count, kFewestFailures) && !is_a_jobs) {
       add(requests_failing, pool.name,
           fmt::format("{} of the {} in the last {}", failed.count, failed.count + ok.count,
-                      words_for(kLately)));
+                      words_for(kLately)),
+          failed.count);
     }
   }
 
   void examine(const JobStats& job) {
-    const auto failures = meters_.read("job failures", job.name, job.failures, kJobSpan);
-    const auto ok = meters_.read("job ok", job.name, job.count(JobOutcome::ok), kJobSpan);
-    if (!job.problem.empty() || !job.start_error.empty()) {
-      add(cannot_start, job.name, job.problem.empty() ? job.start_error : job.problem);
-    } else if (job.failures_in_a_row > 0 ||
-               (failures.count > 1 && 9 * failures.count >= ok.count)) {
-      const std::string how_many =
-          job.failures_in_a_row > 1 ? fmt::format("its last {} runs failed", job.failures_in_a_row)
-          : job.failures_in_a_row == 1 ? "its last run failed"
-                                       : fmt::format("{} of {} runs failed in the last minute",
-                                                     failures.count, failures.count + ok.count);
-      add(job_failing, job.name, how_many + "; the latest: " + job.latest_failures.back().why);
+    const std::string& obstacle = job.problem.empty() ? job.start_error : job.problem;
+    if (!obstacle.empty()) add(cannot_start, job.name, obstacle);
+    if (!job.held_back.empty()) {
+      add(held_back, job.name,
+          fmt::format("{} queued, to be tried again: {}", job.queued, job.held_back), job.queued);
     }
+    const bool schedule_fails = examine_schedules(job);
+    const std::string failure = failure_of(job);
+    if (!failure.empty() && obstacle.empty() && !schedule_fails)
+      add(job_failing, job.name, failure);
     if (!job.under_way.empty()) examine_oldest_run(job);
+    examine_limit(job);
   }
 
   std::vector<Trouble> findings() && { return std::move(found_); }
 
  private:
-  void add(TroubleKind kind, const std::string& subject, std::string detail, Duration age = {}) {
-    found_.insert(std::ranges::upper_bound(found_, kind, {}, &Trouble::kind),
-                  {kind, subject, std::move(detail),
-                   status_.wall_time - std::chrono::floor<std::chrono::milliseconds>(age)});
+  // `size` says how bad it is now, as against other moments of the same trouble.
+  Trouble& add(TroubleKind kind, const std::string& subject, const std::string& detail,
+               std::uint64_t size = 0) {
+    return *found_.insert(std::ranges::upper_bound(found_, kind, {}, &Trouble::kind),
+                          {kind, subject, detail, status_.wall_time, {}, {size, detail}});
+  }
+
+  static std::chrono::milliseconds in_ms(Duration age) {
+    return std::chrono::floor<std::chrono::milliseconds>(age);
+  }
+
+  void examine_store() {
+    if (!status_.store.error.empty()) add(store_failing, {}, status_.store.error);
+    std::uint64_t refused = 0;
+    for (const JobStats& job : status_.jobs) {
+      if (job.refused_for_room == 0) continue;
+      refused += meters_.read("no room", job.name, job.refused_for_room, kLately).count;
+      refused_by_store_[job.pool] +=
+          meters_.read("no room, longer", job.name, job.refused_for_room, kLately + kSkew).count;
+    }
+    if (refused == 0) return;
+    add(store_full, {},
+        fmt::format(
+            "{} refused in the last {}, since unfinished runs fill runs.max_bytes; {} queued",
+            refused, words_for(kLately), status_.store.totals.queued),
+        refused);
+  }
+
+  // Empty unless the job is failing. Failures from before its settings changed say nothing of it.
+  std::string failure_of(const JobStats& job) {
+    const auto failures = meters_.read("job failures", job.name, job.failures, kJobSpan);
+    const auto ok = meters_.read("job ok", job.name, job.count(JobOutcome::ok), kJobSpan);
+    const JobVersion* version = status_.version_of(job.name);
+    const auto is_current = [&](auto time) {
+      return version == nullptr || time >= version->changed;
+    };
+
+    if (job.latest_failures.empty()) {
+      const bool failed =
+          job.last_stored_state == "failed" || job.last_stored_state == "interrupted";
+      if (!failed || job.count(JobOutcome::ok) > 0 || !job.last_stored_end) return {};
+      if (!is_current(*job.last_stored_end + 1s)) return {};
+      return fmt::format("its last stored run ended as {} at {}{}", job.last_stored_state,
+                         minute_of(*job.last_stored_end), way_to_error(job, job.last_stored_state));
+    }
+
+    const FailedRun& last = job.latest_failures.back();
+    if (!is_current(last.run.wall_began)) return {};
+    std::string how_many;
+    if (job.failures_in_a_row > 1) {
+      how_many = fmt::format("its last {} runs failed", job.failures_in_a_row);
+    } else if (job.failures_in_a_row == 1) {
+      how_many = "its last run failed";
+    } else if (failures.count > 1 && 9 * failures.count >= ok.count && fails_now_and_then(job)) {
+      how_many = fmt::format("{} of {} runs failed in the last minute", failures.count,
+                             failures.count + ok.count);
+    } else {
+      return {};
+    }
+    return how_many + "; the latest: " + last.why +
+           way_to_error(job, job.last_stored_state == "interrupted" ? "interrupted" : "failed");
+  }
+
+  // Returns whether one is failing.
+  bool examine_schedules(const JobStats& job) {
+    const auto failing = std::ranges::find_if(job.schedules, &ScheduleStats::is_failing);
+    if (failing != job.schedules.end()) {
+      add(schedule_failing, job.name,
+          fmt::format(
+              "\"{}\" {}{}", failing->cron,
+              failing->last_success ? "last succeeded at " + minute_of(*failing->last_success)
+                                    : "has not succeeded yet",
+              way_to_error(job, failing->last_state == "interrupted" ? "interrupted" : "failed")));
+    }
+    for (const ScheduleStats& schedule : job.schedules) {
+      const bool is_unfinished =
+          schedule.last_state == "queued" || schedule.last_state == "running";
+      if (!is_unfinished || !schedule.last_skipped || schedule.last_skipped < schedule.last_due)
+        continue;
+      add(schedule_skipping, job.name,
+          fmt::format("\"{}\" was due at {}, and its last run is still {}", schedule.cron,
+                      minute_of(*schedule.last_skipped), schedule.last_state));
+      break;
+    }
+    return failing != job.schedules.end();
+  }
+
+  // A run that has just ended leaves a place free for a moment, so the trouble lingers.
+  void examine_limit(const JobStats& job) {
+    const auto pool = std::ranges::find(status_.pools, job.pool, &core::PoolStats::name);
+    const bool keeps_waiting = job.waiting > 0 && job.max_concurrent > 0 &&
+                               job.running >= job.max_concurrent && pool != status_.pools.end() &&
+                               pool->oldest.waiting >= kLongWait;
+    if (!meters_.held("at limit", job.name, keeps_waiting, kSkew)) return;
+    add(at_limit, job.name,
+        fmt::format("{} waiting, and max_concurrent is {}", job.waiting, job.max_concurrent),
+        job.waiting);
   }
 
   bool has_failed_within(const JobStats& job, Duration span) const {
@@ -117,10 +249,11 @@ class Examination {
   }
 
   void examine_refusals(const core::PoolStats& pool) {
-    const auto busy = meters_.read("busy", pool.name, pool.count(Outcome::busy), kLately);
+    auto busy = meters_.read("busy", pool.name, pool.count(Outcome::busy), kLately);
+    busy.count -= std::min(busy.count, refused_by_store_[pool.name]);
     const auto late = meters_.read("timeout", pool.name, pool.count(Outcome::timeout), kLately);
     if (busy.count + late.count == 0) return;
-    const double rate = busy.per_second + late.per_second;
+    const double rate = (busy.count > 0 ? busy.per_second : 0) + late.per_second;
     std::string detail = fmt::format("{:.{}f} a second; in the last {}, ", rate, rate < 10 ? 1 : 0,
                                      words_for(kLately));
     if (busy.count > 0)
@@ -130,18 +263,18 @@ class Examination {
     if (late.count > 0)
       detail +=
           fmt::format("{} waited for max_wait_ms ({})", late.count, pool.options.max_wait.count());
-    add(refusing, pool.name, std::move(detail));
+    add(refusing, pool.name, detail, busy.count + late.count);
   }
 
   void examine_waits(const core::PoolStats& pool) {
     const auto finished = meters_.read("completed", pool.name, pool.completed(), kStall);
     if (pool.oldest.waiting >= kStall && pool.busy >= pool.workers && finished.count == 0) {
-      return add(
-          stalled, pool.name,
+      add(stalled, pool.name,
           fmt::format("every worker is held and nothing finishes; the oldest request has run for "
                       "{}, and the oldest of {} waiting has waited {}",
-                      words_for(pool.oldest.running), pool.queued, words_for(pool.oldest.waiting)),
-          pool.oldest.waiting);
+                      words_for(pool.oldest.running), pool.queued, words_for(pool.oldest.waiting)))
+          .since -= in_ms(pool.oldest.waiting);
+      return;
     }
     Duration longest = pool.oldest.waiting;
     for (const core::TimelinePoint& point : pool.timeline) {
@@ -150,7 +283,8 @@ class Examination {
     if (longest < kLongWait) return;
     add(long_waits, pool.name,
         fmt::format("for up to {} in the last {}; {} waiting now", words_for(longest),
-                    words_for(kLately), pool.queued));
+                    words_for(kLately), pool.queued),
+        pool.queued);
   }
 
   void examine_oldest_run(const JobStats& job) {
@@ -162,12 +296,13 @@ class Examination {
         fmt::format("a run has lasted {} of the {} allowed; {}", words_for(age),
                     words_for(job.timeout),
                     has_succeeded ? "its longest good run took " + words_for(job.longest_success)
-                                  : "none has succeeded yet"),
-        age);
+                                  : "none has succeeded yet"))
+        .since -= in_ms(age);
   }
 
   const ServiceStatus& status_;
   Meters& meters_;
+  std::map<std::string, std::uint64_t> refused_by_store_;  // By pool, which counts them as busy.
   std::vector<Trouble> found_;
 };
 
@@ -179,6 +314,7 @@ std::vector<Trouble> diagnose(const ServiceStatus& status, const net::ServerStat
   Examination examination(status, meters);
   examination.examine(server);
   for (const auto& certificate : status.certificates) examination.examine(certificate);
+  for (const auto& key : status.keys) examination.examine(key);
   for (const auto& pool : status.pools) examination.examine(pool);
   for (const auto& job : status.jobs) examination.examine(job);
   return std::move(examination).findings();

@@ -31,4 +31,10 @@ Meters::Rise Meters::read(std::string_view counter, const std::string& subject, 
   return {count, static_cast<double>(count) / seconds};
 }
 
+bool Meters::held(std::string_view condition, const std::string& subject, bool holds,
+                  core::Duration span) {
+  const std::uint64_t rounds = meters_[{std::string(condition), subject}].total;
+  return read(condition, subject, holds ? rounds + 1 : rounds, span).count > 0;
+}
+
 }  // namespace tidepool::service

@@ -26,6 +26,10 @@ class Meters {
   Rise read(std::string_view counter, const std::string& subject, std::uint64_t total,
             core::Duration span);
 
+  // Whether the condition holds now, or held in a round within the span.
+  bool held(std::string_view condition, const std::string& subject, bool holds,
+            core::Duration span);
+
  private:
   // About a second's worth.
   struct Step {

@@ -175,8 +175,27 @@ void write_jobs(Exposition& out, const std::vector<JobStats>& jobs) {
        &JobStats::processes_started);
   each("job_start_failing", "gauge", "1 while the last warm process could not start.",
        [](const JobStats& job) { return !job.start_error.empty(); });
+  each("job_waiting", "gauge", "Calls that wait for their turn.", &JobStats::waiting);
+  each("job_queued", "gauge", "Detached runs that wait.", &JobStats::queued);
   out.family("job_run_seconds", "histogram", "Time of a run, with any start of a process.");
   for (const JobStats& job : jobs) write_histogram(out, of(job), job.run);
+}
+
+// A job may have one cron line twice, with different params, so each schedule is numbered.
+void write_schedules(Exposition& out, const std::vector<JobStats>& jobs) {
+  const auto each = [&](auto name, auto help, auto time_of) {
+    out.family(name, "gauge", help);
+    for (const JobStats& job : jobs) {
+      for (std::size_t i = 0; i < job.schedules.size(); ++i) {
+        const auto time = std::invoke(time_of, job.schedules[i]).value_or(ScheduleStats::Time{});
+        out.sample(label("name", job.name) + ',' + label("schedule", std::to_string(i + 1)),
+                   time.time_since_epoch().count());
+      }
+    }
+  };
+  each("schedule_last_success_timestamp_seconds", "When it last succeeded; 0 if it never has.",
+       &ScheduleStats::last_success);
+  each("schedule_next_timestamp_seconds", "When it is next due.", &ScheduleStats::next);
 }
 
 void write_store(Exposition& out, const StoreStats& store) {
@@ -204,6 +223,7 @@ std::string render_metrics(const Report& report) {
   out.family("pool_run_seconds", "histogram", "Time on a worker.");
   for (const auto& pool : status.pools) write_histogram(out, label("pool", pool.name), pool.run);
   write_jobs(out, status.jobs);
+  write_schedules(out, status.jobs);
   write_store(out, status.store);
   return out.text();
 }

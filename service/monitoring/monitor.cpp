@@ -9,6 +9,7 @@
 #include "service/monitoring/metrics.h"
 #include "service/monitoring/stats_json.h"
 #include "service/monitoring/status_page.h"
+#include "service/web/web_files.h"
 
 namespace tidepool::service {
 namespace {
@@ -30,6 +31,13 @@ Report Monitor::look(const net::ServerStats& server) {
   return {std::move(status), server, troubles_};
 }
 
+std::optional<TroubleNews> Monitor::watch(const net::ServerStats& server) {
+  TroubleNews news = compare(watched_, look(server).troubles.current);
+  watched_ = news.current;
+  if (news.begun.empty() && news.ended.empty()) return std::nullopt;
+  return news;
+}
+
 std::string Monitor::stats_json(const net::ServerStats& server) {
   return render_stats(look(server));
 }
@@ -47,7 +55,9 @@ net::HttpResponse Monitor::http_get(std::string_view path, const net::ServerStat
     return {200, "application/json", render_history(look(server)) + '\n'};
   }
   if (path == "/") return status_page(render_history(look(server)));
-  if (auto file = status_page_file(path)) return std::move(*file);
+  if (const auto file = web_file(path)) {
+    return {200, std::string(file->content_type), std::string(file->content)};
+  }
   return net::plain_response(404, "no such page: try /, /stats, /history, /metrics or /healthz");
 }
 

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "core/os/mutex.h"
 #include "net/reporter.h"
@@ -20,13 +22,17 @@ class Monitor final : public net::Reporter {
   net::HttpResponse http_get(std::string_view path, const net::ServerStats& server) override;
   std::string agent_line(const net::ServerStats& server) override;
 
-  // Brings the troubles up to date, as each report does. Call it this often, so that they are dated
-  // and logged while nobody asks.
-  static constexpr std::chrono::seconds kPeriod{1};
+  // Brings the troubles up to date, as each report does.
   Report look(const net::ServerStats& server);
+
+  // Looks, and tells if a trouble has begun or ended since the last call. One thread calls it this
+  // often, so that troubles are dated and logged while nobody asks.
+  static constexpr std::chrono::seconds kPeriod{1};
+  std::optional<TroubleNews> watch(const net::ServerStats& server);
 
  private:
   const std::function<ServiceStatus()> status_;
+  std::vector<Trouble> watched_;  // Belongs to the thread that calls watch().
 
   os::Mutex mutex_;
   Meters meters_ TIDEPOOL_GUARDED_BY(mutex_);

@@ -2,9 +2,12 @@
 
 #include <chrono>
 #include <cstdint>
+#include <map>
+#include <memory>
 #include <string>
 #include <vector>
 
+#include "config/job_settings.h"
 #include "core/stats/pool_stats.h"
 #include "net/options.h"
 #include "service/jobs/job_stats.h"
@@ -20,8 +23,32 @@ struct CertificateStatus {
   std::string error;                 // Why the saved one is not in force; empty when it is.
 };
 
+struct KeyExpiry {
+  static constexpr std::chrono::days kNotice{14};
+
+  std::string name;
+  std::chrono::sys_days last_day;  // In UTC.
+};
+
+// A job file that is not in force, because of a mistake in it or a clash of names.
+struct JobFileFault {
+  std::string file, error;
+
+  bool operator==(const JobFileFault&) const = default;
+};
+
+struct JobVersion {
+  config::JobSettings settings;
+  std::chrono::system_clock::time_point changed{};  // Long ago, unless a reload changed them.
+};
+using JobVersions = std::map<std::string, JobVersion>;
+
 // The part of a status report that the network layer does not know.
 struct ServiceStatus {
+  const JobVersion* version_of(const std::string& job) const {
+    return job_versions && job_versions->contains(job) ? &job_versions->at(job) : nullptr;
+  }
+
   std::string name;
   core::Instant started;
   std::vector<core::PoolStats> pools;
@@ -31,9 +58,14 @@ struct ServiceStatus {
   std::vector<JobStats> jobs;
   StoreStats store;
   std::vector<CertificateStatus> certificates;
+  std::vector<JobFileFault> job_files;
+
+  // From note_settings().
   std::vector<net::Listening> listeners;
   std::string line_to_try;
   bool needs_token = false;
+  std::vector<KeyExpiry> keys;
+  std::shared_ptr<const JobVersions> job_versions;  // Shared, since each report copies a status.
 
   // When all this was so.
   core::Instant time;

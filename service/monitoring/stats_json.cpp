@@ -18,6 +18,13 @@ double seconds_since(core::Instant then, core::Instant now) {
   return std::round(core::to_seconds(now - then) * 1e3) / 1e3;
 }
 
+template <typename Items, typename ToJson>
+Json array_of(const Items& items, ToJson to_json) {
+  Json array = Json::array();
+  for (const auto& item : items) array.push_back(to_json(item));
+  return array;
+}
+
 Json percentiles(const core::Histogram& histogram) {
   return {{"p50", milliseconds(histogram.quantile_seconds(0.5))},
           {"p99", milliseconds(histogram.quantile_seconds(0.99))}};
@@ -48,6 +55,21 @@ Json pool_json(const core::PoolStats& pool) {
           {"oldest_running_ms", milliseconds(pool.oldest.running)}};
 }
 
+Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
+Json stamp_or_null(const std::optional<std::chrono::sys_seconds>& time) {
+  return time ? Json(time_stamp(*time)) : Json();
+}
+
+Json schedule_json(const ScheduleStats& schedule) {
+  return {{"cron", schedule.cron},
+          {"next", stamp_or_null(schedule.next)},
+          {"last_due", stamp_or_null(schedule.last_due)},
+          {"last_state", text_or_null(schedule.last_state)},
+          {"last_success", stamp_or_null(schedule.last_success)},
+          {"last_skipped", stamp_or_null(schedule.last_skipped)}};
+}
+
 Json job_json(const JobStats& job) {
   Json json = Json::object();
   for (std::size_t i = 0; i < job.outcomes.size(); ++i) {
@@ -60,7 +82,11 @@ Json job_json(const JobStats& job) {
                {"mean_run_ms", milliseconds(job.run.mean_seconds())},
                {"processes", job.processes},
                {"processes_started", job.processes_started},
-               {"start_error", job.start_error.empty() ? Json() : Json(job.start_error)}});
+               {"start_error", text_or_null(job.start_error)},
+               {"waiting", job.waiting},
+               {"queued", job.queued},
+               {"max_concurrent", job.max_concurrent},
+               {"schedules", array_of(job.schedules, schedule_json)}});
   return json;
 }
 
@@ -69,14 +95,7 @@ Json certificate_json(const CertificateStatus& certificate) {
           {"subject", certificate.subject},
           {"expires", certificate.expires},
           {"days_left", std::chrono::floor<std::chrono::days>(certificate.time_left).count()},
-          {"error", certificate.error.empty() ? Json() : Json(certificate.error)}};
-}
-
-template <typename Items, typename ToJson>
-Json array_of(const Items& items, ToJson to_json) {
-  Json array = Json::array();
-  for (const auto& item : items) array.push_back(to_json(item));
-  return array;
+          {"error", text_or_null(certificate.error)}};
 }
 
 Json trouble_json(const Trouble& trouble) {
@@ -108,15 +127,16 @@ Json server_json(const Report& report) {
                {"listeners", array_of(status.listeners, listener_json)},
                {"connections", server.connections},
                {"buffered_bytes", server.buffered_bytes},
-               {"reload_error", status.reload_error.empty() ? Json() : Json(status.reload_error)},
+               {"reload_error", text_or_null(status.reload_error)},
                {"pools", std::move(pools)}};
   for (const JobStats& job : status.jobs) json["jobs"][job.name] = job_json(job);
-  const auto& [totals, error] = status.store;
+  const StoreTotals& totals = status.store.totals;
+  const std::string& error = status.store.error;
   if (!status.jobs.empty() || totals.runs > 0 || !error.empty()) {
     json["runs"] = {{"stored", totals.runs},
                     {"queued", totals.queued},
                     {"bytes", totals.bytes},
-                    {"error", error.empty() ? Json() : Json(error)}};
+                    {"error", text_or_null(error)}};
   }
   for (const auto& one : status.certificates) json["certificates"].push_back(certificate_json(one));
   return json;
@@ -187,7 +207,8 @@ Json job_history(const JobStats& job, core::Instant now) {
   };
   return {{"under_way", array_of(job.under_way, under_way)},
           {"failures", array_of(job.latest_failures, failure_json)},
-          {"latest", array_of(job.latest_times, time_json)}};
+          {"latest", array_of(job.latest_times, time_json)},
+          {"last_stored_state", text_or_null(job.last_stored_state)}};
 }
 
 // A reload error may quote bytes of a file that is not UTF-8.
@@ -198,6 +219,10 @@ std::string one_line(const Json& json) {
 }  // namespace
 
 std::string render_stats(const Report& report) { return one_line(server_json(report)); }
+
+std::string render_troubles(const std::vector<Trouble>& troubles) {
+  return one_line({{"troubles", array_of(troubles, trouble_json)}});
+}
 
 std::string render_history(const Report& report) {
   const ServiceStatus& status = report.status;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "service/monitoring/report.h"
 
@@ -11,5 +12,8 @@ std::string render_stats(const Report& report);
 
 // The same, with the recent past and what else the status page shows.
 std::string render_history(const Report& report);
+
+// An object with only the "troubles" of that JSON.
+std::string render_troubles(const std::vector<Trouble>& troubles);
 
 }  // namespace tidepool::service

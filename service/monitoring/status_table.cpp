@@ -52,16 +52,31 @@ std::string trouble_lines(const Json& troubles) {
   return lines;
 }
 
+// The server may be of an earlier release, which counts no waiting runs and has no schedules.
 std::string job_table(const Json& jobs) {
   std::vector<TableRow> rows = {
-      {"job", "running", "ok", "failed", "interrupted", "processes", "run ms p50/p99"}};
+      {"job", "running", "ok", "failed", "interrupted", "processes", "run ms p50/p99", "waiting"}};
   for (const auto& [name, job] : jobs.items()) {
     TableRow& row = rows.emplace_back(TableRow{core::escape_controls(name)});
     for (const char* key : {"running", "ok", "failed", "interrupted", "processes"})
       row.push_back(job.at(key).dump());
     row.push_back(percentiles(job.at("run_ms")));
+    row.push_back(std::to_string(job.value("waiting", 0ULL) + job.value("queued", 0ULL)));
   }
   return text_table(rows, 1);
+}
+
+std::string schedule_table(const Json& jobs) {
+  std::vector<TableRow> rows = {{"scheduled", "cron", "next", "last due", "outcome", "skipped"}};
+  for (const auto& [name, job] : jobs.items()) {
+    for (const Json& schedule : job.value("schedules", Json::array())) {
+      TableRow& row =
+          rows.emplace_back(TableRow{core::escape_controls(name), text_at(schedule, "cron")});
+      for (const char* key : {"next", "last_due", "last_state", "last_skipped"})
+        row.push_back(schedule.at(key).is_null() ? "-" : text_at(schedule, key).substr(0, 16));
+    }
+  }
+  return rows.size() > 1 ? text_table(rows, 2) : "";
 }
 
 std::string certificate_line(const Json& certificate) {
@@ -80,8 +95,8 @@ ServerAddress local_address(const net::ListenerOptions& listener) {
           listener.tls ? net::TlsClient::unverified() : nullptr};
 }
 
-std::string fetch_stats(const net::ListenerOptions& listener,
-                        const std::optional<std::string>& token) {
+std::string ask_for_stats(const net::ListenerOptions& listener,
+                          const std::optional<std::string>& token) {
   const ServerAddress server = local_address(listener);
   if (listener.protocol == net::Protocol::http) return http_get(server, "/stats", kTimeout);
   return ask(server, token, "STATS", kTimeout).content;
@@ -103,7 +118,8 @@ std::string status_text(std::string_view stats_json, bool with_heading) {
                                  "refused", "wait ms p50/p99", "run ms p50/p99"}};
   for (const auto& [name, pool] : stats.at("pools").items()) rows.push_back(row_of(name, pool));
   text += text_table(rows, 1);
-  if (stats.contains("jobs")) text += job_table(stats.at("jobs"));
+  if (stats.contains("jobs"))
+    text += job_table(stats.at("jobs")) + schedule_table(stats.at("jobs"));
   text += "connections: " + stats.at("connections").dump() + '\n';
   if (const auto runs = stats.find("runs"); runs != stats.end()) {
     text += fmt::format("stored runs: {}, of which {} queued\n", runs->at("stored").dump(),
@@ -113,17 +129,38 @@ std::string status_text(std::string_view stats_json, bool with_heading) {
   return text;
 }
 
+std::string troubles_text(std::string_view json) {
+  return trouble_lines(Json::parse(json).at("troubles"));
+}
+
+bool has_critical_trouble(std::string_view json) {
+  const Json troubles = Json::parse(json).at("troubles");
+  return std::any_of(troubles.begin(), troubles.end(),
+                     [](const Json& trouble) { return trouble.at("severity") == "critical"; });
+}
+
 std::string fetch_status_from(std::string_view http_listener) {
-  return status_text(http_get(ServerAddress::parse(http_listener), "/stats", kTimeout), true);
+  return status_text(fetch_stats_from(http_listener), true);
 }
 
 std::optional<std::string> fetch_status(const config::Settings& settings, bool with_heading) {
+  const auto stats = fetch_stats(settings);
+  return stats ? std::optional(status_text(*stats, with_heading)) : std::nullopt;
+}
+
+std::string fetch_stats_from(std::string_view http_listener) {
+  return http_get(ServerAddress::parse(http_listener), "/stats", kTimeout);
+}
+
+std::optional<std::string> fetch_stats(const config::Settings& settings) {
   // HTTP comes first because it needs no token and answers while the server is paused.
   for (const net::Protocol protocol : {net::Protocol::http, net::Protocol::work}) {
     for (const net::ListenerOptions& listener : settings.listeners) {
       if (listener.protocol != protocol || listener.ports == 0 || listener.proxy_from) continue;
       try {
-        return status_text(fetch_stats(listener, settings.token), with_heading);
+        std::string stats = ask_for_stats(listener, settings.token);
+        status_text(stats, true);  // Throws if another program has the port.
+        return stats;
       } catch (const std::exception&) {
         continue;  // Its allow list or its verbs may shut us out where the next one's do not.
       }

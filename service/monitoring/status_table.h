@@ -12,10 +12,18 @@ namespace tidepool::service {
 // heading has the state and the listeners. Throws std::exception for any other JSON.
 std::string status_text(std::string_view stats_json, bool with_heading);
 
-// That text for the server on this machine that runs with these settings, if it can be reached.
-std::optional<std::string> fetch_status(const config::Settings& settings, bool with_heading);
+// These two need only the "troubles" of that JSON.
+std::string troubles_text(std::string_view json);
+bool has_critical_trouble(std::string_view json);
+
+// The JSON of STATS from the server on this machine that runs with these settings, if it answers.
+std::optional<std::string> fetch_stats(const config::Settings& settings);
 
 // The same from "HOST:PORT". Throws std::exception.
+std::string fetch_stats_from(std::string_view http_listener);
+
+// The same two, as text.
+std::optional<std::string> fetch_status(const config::Settings& settings, bool with_heading);
 std::string fetch_status_from(std::string_view http_listener);
 
 }  // namespace tidepool::service

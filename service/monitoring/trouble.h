@@ -3,8 +3,10 @@
 #include <array>
 #include <chrono>
 #include <cstddef>
+#include <cstdint>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace tidepool::service {
 
@@ -14,16 +16,23 @@ enum class TroubleKind {
   refusing,
   cannot_start,
   store_failing,
+  store_full,
   certificate_expired,
   not_serving,
+  held_back,
   overdue,
+  schedule_failing,
   job_failing,
   requests_failing,
   long_waits,
+  at_limit,
+  schedule_skipping,
   turning_away,
   config_refused,
+  job_file_refused,
   certificate_refused,
   certificate_expiring,
+  key_expiring,
   losing_log_lines,
 };
 
@@ -42,23 +51,30 @@ struct TroubleText {
 };
 
 inline constexpr TroublePlace kOfServer{"server"}, kOfPool{"pool", "pool"}, kOfJob{"job", "name"},
-    kOfCertificate{"certificate", "file"};
+    kOfCertificate{"certificate", "file"}, kOfFile{"file", "file"}, kOfKey{"key", "name"};
 
-inline constexpr std::array<TroubleText, 15> kTroubles = {{
+inline constexpr std::array<TroubleText, 22> kTroubles = {{
     {"stalled", kOfPool, "is stalled", true, true},
     {"refusing", kOfPool, "is refusing requests", true, true},
     {"cannot_start", kOfJob, "cannot start", true},
     {"store_failing", kOfServer, "cannot store runs", true},
+    {"store_full", kOfServer, "has no room for more runs", true, true},
     {"certificate_expired", kOfCertificate, "has expired", true},
     {"not_serving", kOfServer, "is out of service"},
+    {"held_back", kOfJob, "is holding its queued runs back", false, true},
     {"overdue", kOfJob, "may be hanging", false, true},
-    {"job_failing", kOfJob, "is failing"},
+    {"schedule_failing", kOfJob, "failed its last scheduled run", false, true},
+    {"job_failing", kOfJob, "is failing", false, true},
     {"requests_failing", kOfPool, "is failing its requests", false, true},
     {"long_waits", kOfPool, "keeps requests waiting"},
+    {"at_limit", kOfJob, "keeps calls waiting for max_concurrent", false, true},
+    {"schedule_skipping", kOfJob, "skipped a scheduled run"},
     {"turning_away", kOfServer, "is turning connections away"},
     {"config_refused", kOfServer, "has refused its saved config"},
+    {"job_file_refused", kOfFile, "is not in force as a job"},
     {"certificate_refused", kOfCertificate, "was saved but is not in force"},
     {"certificate_expiring", kOfCertificate, "expires soon"},
+    {"key_expiring", kOfKey, "expires soon", false, true},
     {"losing_log_lines", kOfServer, "is losing log lines"},
 }};
 
@@ -69,6 +85,12 @@ struct Trouble {
   std::string detail;
   std::chrono::system_clock::time_point since, until;
 
+  // A count of recent events dwindles as a trouble ends, so its last detail would say little.
+  struct Worst {
+    std::uint64_t size = 0;
+    std::string detail;
+  } worst;
+
   const TroubleText& text() const { return kTroubles[static_cast<std::size_t>(kind)]; }
   std::string_view severity() const { return text().is_critical ? "critical" : "warning"; }
 
@@ -77,6 +99,10 @@ struct Trouble {
     return subject.empty() ? "the server" : std::string(text().place.name) + ' ' + subject;
   }
   std::string summary() const { return where() + ' ' + std::string(text().predicate); }
+};
+
+struct TroubleNews {
+  std::vector<Trouble> current, begun, ended;
 };
 
 }  // namespace tidepool::service

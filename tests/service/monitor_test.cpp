@@ -139,6 +139,7 @@ TEST_F(MonitorTest, FailuresAreToldOfTheJobIfTheyAreAJobs) {
                    .pool = "default"}};
   EXPECT_EQ(troubles_after(1s), "job_failing");
   status_.jobs[0].failures_in_a_row = 0;
+  status_.jobs[0].latest_times = {{}, {.succeeded = true}, {}, {.succeeded = true}};
   EXPECT_EQ(troubles_after(1s), "job_failing");
   EXPECT_EQ(troubles_after(60s), "");
 }

@@ -1,9 +1,9 @@
 // Line charts that share one cursor, which follows the pointer or the arrow keys.
 
-import { find, fromTemplate, setText } from "./dom.js";
+import { find, fromTemplate, setText } from "../shared/dom.js";
 
 /**
- * @import { Clock } from "./format.js"
+ * @import { Clock } from "../shared/format.js"
  * @import { Column } from "./report.js"
  * @typedef {{time: number} & Record<Column, number | null>} Sample A null leaves a gap.
  * @typedef {{column: Column, label: string, style: string}} Series

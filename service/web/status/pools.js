@@ -1,11 +1,11 @@
 import { showCards } from "./cards.js";
 import { Charts } from "./charts.js";
-import { find, showEntries, showFacts } from "./dom.js";
-import { amount, counted, duration, exact, listed } from "./format.js";
+import { find, showEntries, showFacts } from "../shared/dom.js";
+import { amount, counted, duration, exact, listed } from "../shared/format.js";
 
 /**
  * @import { Design, Sample } from "./charts.js"
- * @import { Clock } from "./format.js"
+ * @import { Clock } from "../shared/format.js"
  * @import { Pool, Report } from "./report.js"
  */
 

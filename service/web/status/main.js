@@ -2,8 +2,8 @@
 // counts as a trouble.
 
 import { idOf } from "./cards.js";
-import { arrange, find, setLevel, setText, showEach, showEntries, showFacts } from "./dom.js";
-import { age, bytes, Clock, counted, exact, listed } from "./format.js";
+import { arrange, find, setLevel, setText, showEach, showEntries, showFacts } from "../shared/dom.js";
+import { age, bytes, Clock, counted, exact, listed } from "../shared/format.js";
 import { showJobs } from "./jobs.js";
 import { showPools } from "./pools.js";
 

@@ -1,6 +1,6 @@
 // Figures and times as words.
 
-/** @import { Stamp } from "./report.js" */
+/** @typedef {string} Stamp As the log writes it: "2026-01-31T14:05:09.123+01:00". */
 
 const compact = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
 

@@ -1,6 +1,6 @@
 // A folding card for each pool or job, with those in trouble first.
 
-import { find, setLevel, setText, showEach } from "./dom.js";
+import { find, setLevel, setText, showEach } from "../shared/dom.js";
 
 /** @import { Trouble } from "./report.js" */
 

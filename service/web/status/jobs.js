@@ -1,9 +1,9 @@
 import { showCards } from "./cards.js";
-import { find, setLevel, setText, showEach, showEntries, showFacts } from "./dom.js";
-import { counted, duration, exact, listed } from "./format.js";
+import { find, setLevel, setText, showEach, showEntries, showFacts } from "../shared/dom.js";
+import { counted, duration, exact, listed } from "../shared/format.js";
 
 /**
- * @import { Clock } from "./format.js"
+ * @import { Clock } from "../shared/format.js"
  * @import { Job, Report, Run } from "./report.js"
  */
 
