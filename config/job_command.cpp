@@ -89,9 +89,21 @@ std::optional<std::string> cannot_be_warm(const JobSettings& job) {
 
 }  // namespace
 
+std::optional<Warm> runner_of(const JobSettings& job) {
+  if (job.warm) return job.warm;
+  const bool has_list =
+      std::ranges::any_of(job.params, [](const auto& entry) { return entry.second.list; });
+  if (!job.objects && !has_list) return std::nullopt;
+  const Interpretation reading = interpret(job.command);
+  const bool is_powershell = (reading.language == Language::powershell && reading.script) ||
+                             extension_of(job.command.front()) == ".ps1";
+  return is_powershell ? std::optional(Warm::powershell) : std::nullopt;
+}
+
 std::size_t fixed_words(const JobSettings& job) {
-  if (!job.warm || job.warm == Warm::custom) return first_varying(job);
-  const bool python = job.warm == Warm::python;
+  const std::optional<Warm> runner = runner_of(job);
+  if (!runner || runner == Warm::custom) return first_varying(job);
+  const bool python = runner == Warm::python;
   const auto is_script = [&](const std::string& word) {
     return extension_of(word) == (python ? ".py" : ".ps1");
   };

@@ -9,7 +9,11 @@
 // Rules that tie a job's command to its params and to "warm".
 namespace tidepool::config {
 
-// How many words of the command are the same for every run. In a warm job these start the process,
+// The runner that its script goes through, if any: that of `warm`, or PowerShell's for a cold job
+// with a list or `objects`, which -File alone cannot serve.
+std::optional<Warm> runner_of(const JobSettings& job);
+
+// How many words of the command are the same for every run. With a runner these start the process,
 // and for Python and PowerShell the last of them is the script. Zero if those have no script.
 std::size_t fixed_words(const JobSettings& job);
 

@@ -1,10 +1,14 @@
 #include "config/job_param.h"
 
 #include <algorithm>
+#include <charconv>
+#include <cmath>
 #include <utility>
 
+#include "config/document.h"
 #include "core/format.h"
 #include "core/text.h"
+#include "core/utc.h"
 
 namespace tidepool::config {
 namespace {
@@ -82,6 +86,59 @@ std::optional<std::string> as_flag(std::string_view value) {
   return std::nullopt;
 }
 
+// As JSON writes a number, given that it is one. Option parsers take -1e3 for an option.
+bool is_plain_number(std::string_view number) {
+  const bool negative = number.starts_with('-');
+  const std::size_t exponent = number.find_first_of("eE");
+  const std::string_view digits = number.substr(0, exponent).substr(negative ? 1 : 0);
+  const std::string_view whole = digits.substr(0, digits.find('.'));
+  return !(negative && exponent != number.npos) && !whole.empty() && !digits.ends_with('.') &&
+         (whole == "0" || !whole.starts_with('0'));
+}
+
+bool is_within_bounds(const Param& param, double number) {
+  return std::isfinite(number) && number >= param.min.value_or(number) &&
+         number <= param.max.value_or(number);
+}
+
+std::string with_bounds(const Param& param, const std::string& what) {
+  if (param.min && param.max) {
+    return fmt::format("{} from {} to {}", what, number_text(*param.min), number_text(*param.max));
+  }
+  if (param.min) return what + " of at least " + number_text(*param.min);
+  return param.max ? what + " of at most " + number_text(*param.max) : what;
+}
+
+std::string what_one_value_is(const Param& param) {
+  if (!param.choices.empty()) {
+    std::string list;
+    for (const std::string& choice : param.choices) {
+      list += (list.empty() ? "one of " : ", ") + choice;
+    }
+    return list;
+  }
+  switch (param.type) {
+    case Param::Type::text:
+      return fmt::format("UTF-8 text of up to {} bytes, without NUL", Param::kMaxTextBytes);
+    case Param::Type::name:
+      return fmt::format(
+          "a name of letters, digits, spaces and ._- of up to {} bytes, with no dot or space at "
+          "either end, that is not a device such as NUL",
+          Param::kMaxNameBytes);
+    case Param::Type::integer:
+      return with_bounds(param, "a whole number");
+    case Param::Type::flag:
+      return "true, false, 1, 0 or no value";
+    case Param::Type::number:
+      return with_bounds(param, "a number") + ", with a dot before any decimals";
+    case Param::Type::date:
+      return "a date such as 2026-03-02";
+    case Param::Type::file:
+      break;
+  }
+  return "a file, uploaded to an api listener as multipart/form-data";
+}
+
 }  // namespace
 
 std::optional<std::string> Param::accept(std::string_view value) const {
@@ -92,29 +149,45 @@ std::optional<std::string> Param::accept(std::string_view value) const {
   if (type == Type::text) return if_so(is_text(value));
   if (type == Type::name) return if_so(is_name(value));
   if (type == Type::flag) return as_flag(value);
+  if (type == Type::date) return if_so(core::parse_date(value).has_value());
+  if (type == Type::file || value.size() > kMaxTextBytes) return std::nullopt;
+  if (type == Type::number) {
+    const auto number = core::parse_number<double>(value);
+    if (!number || !is_within_bounds(*this, *number)) return std::nullopt;
+    return is_plain_number(value) ? std::string(value) : number_text(*number);
+  }
   const auto number = core::parse_number<std::int64_t>(value);
-  if (!number || (min && *number < *min) || (max && *number > *max)) return std::nullopt;
+  if (!number || !is_within_bounds(*this, static_cast<double>(*number))) return std::nullopt;
   return std::to_string(*number);  // A shell would take 010 for octal.
 }
 
 std::string Param::what_it_accepts() const {
-  if (!choices.empty()) {
-    std::string list;
-    for (const std::string& choice : choices) list += (list.empty() ? "one of " : ", ") + choice;
-    return list;
-  }
-  if (type == Type::text)
-    return fmt::format("UTF-8 text of up to {} bytes, without NUL", kMaxTextBytes);
-  if (type == Type::flag) return "true, false, 1, 0 or no value";
-  if (type == Type::name) {
-    return fmt::format(
-        "a name of letters, digits, spaces and ._- of up to {} bytes, with no dot or space at "
-        "either end, that is not a device such as NUL",
-        kMaxNameBytes);
-  }
-  if (min && max) return fmt::format("a whole number from {} to {}", *min, *max);
-  if (min) return fmt::format("a whole number of at least {}", *min);
-  return max ? fmt::format("a whole number of at most {}", *max) : "a whole number";
+  return (list ? "a list, in which each value is " : "") + what_one_value_is(*this);
+}
+
+std::vector<std::string> Param::defaults() const {
+  return default_value ? std::vector{*default_value} : default_list;
+}
+
+// An integer's choices stay as the config wrote them, which may be 007.
+std::string Param::json_of(std::string_view value) const {
+  if (type == Type::flag) return std::string(value);
+  if (type != Type::integer && type != Type::number) return compact_json(Node::string(value));
+  const std::string number = Param{type}.accept(value).value_or("null");
+  const bool looks_whole = number.find_first_not_of("-0123456789") == number.npos;
+  return type == Type::number && looks_whole ? number + ".0" : number;
+}
+
+std::string Param::json_of(const std::vector<std::string>& values) const {
+  std::string items;
+  for (const std::string& value : values) items += (items.empty() ? "" : ",") + json_of(value);
+  return list ? '[' + items + ']' : items;
+}
+
+std::string number_text(double number) {
+  std::array<char, 400> text{};  // The least double has 324 decimals.
+  char* const begin = text.data();
+  return {begin, std::to_chars(begin, begin + text.size(), number, std::chars_format::fixed).ptr};
 }
 
 std::string variable_of(std::string_view param) {
@@ -129,10 +202,12 @@ std::vector<Piece> pieces_of(std::string_view word, const Params& params) {
   for (std::size_t open = word.find('{'); open != word.npos; open = word.find('{', open + 1)) {
     const std::size_t close = word.find('}', open);
     if (close == word.npos) break;
-    const auto param = params.find(core::to_lower(word.substr(open + 1, close - open - 1)));
-    if (param == params.end()) continue;
+    const std::string_view text = word.substr(open, close + 1 - open);
+    const auto param = params.find(core::to_lower(text.substr(1, text.size() - 2)));
+    const bool is_out_folder = core::equal_ignoring_case(text, kOutFolder);
+    if (param == params.end() && !is_out_folder) continue;
     if (open > taken) pieces.push_back({word.substr(taken, open - taken)});
-    pieces.push_back({word.substr(open, close + 1 - open), &*param});
+    pieces.push_back({text, is_out_folder ? nullptr : &*param, is_out_folder});
     taken = close + 1;
   }
   if (taken < word.size()) pieces.push_back({word.substr(taken)});
@@ -141,7 +216,7 @@ std::vector<Piece> pieces_of(std::string_view word, const Params& params) {
 
 bool has_placeholder(std::string_view word, const Params& params) {
   return std::ranges::any_of(pieces_of(word, params),
-                             [](const Piece& piece) { return piece.param != nullptr; });
+                             [](const Piece& piece) { return piece.param || piece.is_out_folder; });
 }
 
 }  // namespace tidepool::config

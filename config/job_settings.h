@@ -67,12 +67,13 @@ struct JobSettings {
   bool detach = false;
   std::optional<Webhook> webhook;
   std::vector<std::string> preload;
-  std::string function;             // Empty for a script.
+  std::string function;             // Empty for a script. With one, `warm` is python.
   std::optional<bool> reads_stdin;  // Unset unless the job says so, or takes a file.
   std::optional<std::uint64_t> max_input_bytes;
   std::uint64_t max_file_bytes = 256 << 20;
-  bool has_out_folder = false;  // It uses {@out}, and so has history too.
-  std::string reply;            // A file of that folder, or empty.
+  bool has_out_folder = false;      // It uses {@out}, and so has history too.
+  bool runs_in_out_folder = false;  // "cwd" is {@out}. A process started ahead waits in `cwd`.
+  std::string reply;                // A file of that folder, or empty.
   std::map<std::int64_t, int> exit_codes;
   std::optional<Objects> objects;
   bool history = false;
@@ -81,6 +82,7 @@ struct JobSettings {
   std::string on_failure;
   std::vector<std::string> secrets;  // The values that were read from files, to be masked.
   std::string refusal;               // Why it may not run at all, if so.
+  std::filesystem::path file;        // Its job file; empty for a job of the config.
 
   bool operator==(const JobSettings&) const = default;
 };

@@ -181,7 +181,7 @@ auto auth() {
 }
 
 auto param() {
-  const auto bound = optional(whole_number<std::int64_t>(-kLargestExact, kLargestExact));
+  const auto bound = optional(whole_number<double>(-kLargestExact, kLargestExact));
   const auto is_integer = [](const Param& one) { return one.type == Param::Type::integer; };
   return checked(object<Param>(R"(an entry of a job's "params")", {
       key("type", &Param::type, keyword<Param::Type>(kParamTypeNames, "a type"),

@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -33,6 +34,16 @@ struct RunSettings {
   bool operator==(const RunSettings&) const = default;
 };
 
+// A file of the job folder that is not in force as it is saved.
+struct JobFileProblem {
+  std::string job;  // Empty if the folder itself cannot be read.
+  std::filesystem::path file;
+  std::string error;               // With the file, the line and the fix.
+  bool keeps_old_version = false;  // Whether the last good version still serves.
+
+  bool operator==(const JobFileProblem&) const = default;
+};
+
 // A validated config. Paths are absolute, pool and job names are in lower case, verbs are in upper
 // case, and every pool that is named exists.
 struct Settings {
@@ -45,10 +56,18 @@ struct Settings {
   LogSettings log;
   std::optional<std::string> token;
   std::map<std::string, net::Key> keys;
-  std::map<std::string, JobSettings> jobs;
+  std::map<std::string, JobSettings> jobs;  // The config's own, and those of the job folder.
+  std::optional<std::filesystem::path> job_folder;
   RunSettings runs;
   AppSettings app;
   std::vector<std::string> warnings;  // What is valid, but hardly what was meant.
+  std::vector<std::string> advice;    // The same for `check` alone, where it is no failure.
+  std::set<std::filesystem::path> secret_files;  // Those that the config itself names.
+  std::vector<JobFileProblem> job_file_problems;
+
+  // Jobs that are not in `jobs` but may soon be, so that their queued runs wait: the file has been
+  // gone for under a minute, or has never been read well.
+  std::set<std::string> missing_jobs;
 
   bool operator==(const Settings&) const = default;
 };

@@ -1,6 +1,8 @@
 #include "core/url.h"
 
+#include <algorithm>
 #include <charconv>
+#include <utility>
 
 #include "core/format.h"
 #include "core/text.h"
@@ -32,6 +34,29 @@ std::optional<std::string> percent_decoded(std::string_view text, char plus_mean
     i += 2;
   }
   return plain;
+}
+
+std::optional<QueryField> take_query_field(std::string_view& query) {
+  query.remove_prefix(std::min(query.find_first_not_of('&'), query.size()));
+  if (query.empty()) return std::nullopt;
+  const std::string_view text = query.substr(0, query.find('&'));
+  query.remove_prefix(text.size());
+
+  const std::size_t equals = text.find('=');
+  QueryField field{.has_value = equals != std::string_view::npos};
+  const auto decoded = [&](std::string_view part) {
+    auto plain = percent_decoded(part, ' ');
+    if (!plain) field.is_well_formed = false;
+    return plain ? std::move(*plain) : std::string(part);
+  };
+  field.name = decoded(text.substr(0, equals));
+  if (field.has_value) field.value = decoded(text.substr(equals + 1));
+  return field;
+}
+
+void add_query_field(std::string& query, std::string_view name, std::string_view value) {
+  if (!query.empty()) query += '&';
+  query += percent_encoded(name) + '=' + percent_encoded(value);
 }
 
 }  // namespace tidepool::core
