@@ -62,8 +62,11 @@ Batch::Tally Batch::settle(std::size_t count, std::vector<Result>& results) {
     results.push_back({slice, Fate::ran, std::string(replies)});
   });
   if (small_end < settled_) results.push_back({last_started(), Fate::ran, std::move(large_reply)});
-  return {progress_.count(Outcome::ok, first, settled_),
-          progress_.count(Outcome::interrupted, first, settled_)};
+  const std::size_t ok = progress_.count(Outcome::ok, first, settled_);
+  if (ok == count) return {ok};
+  const std::size_t interrupted = progress_.count(Outcome::interrupted, first, settled_);
+  const std::size_t excused = progress_.count(Progress::kExcused, first, settled_);
+  return {ok, interrupted, excused, count - ok - interrupted - excused};
 }
 
 Slice Batch::last_started() const {

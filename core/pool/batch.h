@@ -15,7 +15,9 @@ class Batch {
   // What came of some requests that have run.
   struct Tally {
     std::size_t ok = 0;
-    std::size_t interrupted = 0;  // By their own account. The rest failed.
+    std::size_t interrupted = 0;  // By their own account.
+    std::size_t excused = 0;      // See Progress::excuse_failure().
+    std::size_t failed = 0;       // With no excuse.
   };
 
   // Takes the slices, which have at most Progress::kMostRequests, and leaves an empty vector.

@@ -84,11 +84,11 @@ bool Dispatcher::begin(Batch& batch, Instant now, Results& results) {
   return true;
 }
 
-void Dispatcher::end(Batch& batch, Instant now, Results& results) {
+Batch::Tally Dispatcher::end(Batch& batch, Instant now, Results& results) {
   queue_.unpop(batch.close());
   if (Gate* gate = batch.last_started().packet->gate) gate->leave();
-  settle(batch, batch.unsettled(), now - batch.running_since, results);
   recorder_.set_busy(recorder_.busy() - 1, now);
+  return settle(batch, batch.unsettled(), now - batch.running_since, results);
 }
 
 void Dispatcher::split(Batch& batch, Instant now, Results& results) {
@@ -115,24 +115,23 @@ void Dispatcher::interrupt(Batch& batch, Fate why, std::vector<std::stop_source>
   notice.slice.packet->sink->deliver({&notice, 1});
 }
 
-void Dispatcher::settle(Batch& batch, std::size_t count, Duration took, Results& results) {
+Batch::Tally Dispatcher::settle(Batch& batch, std::size_t count, Duration took, Results& results) {
   const std::size_t first_result = results.size();
   const Batch::Tally tally = batch.settle(count, results);
   for (const Result& result : std::span(results).subspan(first_result)) {
     recorder_.waited(batch.running_since - result.slice.queued_at, result.slice.count);
   }
-  recorder_.ran(took, count, tally.ok);
+  recorder_.ran(took, count, tally.ok + tally.excused);
   batch.running_since += took;
-  if (!batch.is_interrupted()) {
-    recorder_.ended(Outcome::ok, tally.ok);
-    recorder_.ended(Outcome::interrupted, tally.interrupted);
-    recorder_.ended(Outcome::failed, count - tally.ok - tally.interrupted);
-  }
+  recorder_.ended(Outcome::ok, tally.ok);
+  recorder_.ended(Outcome::interrupted, tally.interrupted);
+  recorder_.ended(Outcome::failed, tally.failed + tally.excused);
 
   // Quick to believe that requests are slow; a few in a row must be tiny before they are batched.
   const double mean = to_seconds(took) / static_cast<double>(count);
   typical_seconds_ =
       std::max(0.75 * std::min(typical_seconds_, 10 * kBatchSeconds) + 0.25 * mean, 1e-9);
+  return tally;
 }
 
 }  // namespace tidepool::core

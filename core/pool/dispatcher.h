@@ -21,7 +21,7 @@ class Dispatcher {
 
   std::size_t queued() const { return queue_.size(); }
   std::size_t runnable() const { return queue_.runnable(); }
-  Instant oldest_awaited() const { return queue_.oldest_awaited(); }
+  RequestQueue::Awaited oldest_awaited() const { return queue_.oldest_awaited(); }
   Instant last_batch_start() const { return last_batch_start_; }
 
   // How long a request is expected to run.
@@ -41,8 +41,8 @@ class Dispatcher {
   // False if nothing can start.
   bool begin(Batch& batch, Instant now, Results& results);
 
-  // After its run() has returned.
-  void end(Batch& batch, Instant now, Results& results);
+  // After its run() has returned. The tally is of the requests that no split had settled.
+  Batch::Tally end(Batch& batch, Instant now, Results& results);
 
   // Leaves a batch with only the request that is running: those before it become results, and those
   // behind it return to the queue.
@@ -57,7 +57,7 @@ class Dispatcher {
 
  private:
   void refuse_removed(Fate fate, Results& results);
-  void settle(Batch& batch, std::size_t count, Duration took, Results& results);
+  Batch::Tally settle(Batch& batch, std::size_t count, Duration took, Results& results);
 
   PoolRecorder& recorder_;
   RequestQueue queue_;

@@ -115,7 +115,8 @@ class Executor {
   // Hands back a client's requests that have not started, and interrupts those that have.
   virtual void cancel(std::uint64_t client) = 0;
 
-  // Hands back one request with this fate, client_left or postponed, if it is in the queue.
+  // Hands back one request with this fate, client_left or postponed, if it is in the queue. It
+  // searches that client's requests at that gate from the oldest, so take many back in that order.
   virtual void take_back(Slice request, Fate fate) = 0;
 
   // Counts requests that were meant for this pool, and ended outside it without running.

@@ -30,10 +30,16 @@ class Progress {
     return replies_->data() + std::exchange(used_, used_ + size);
   }
 
+  // For the running request, before finish(): if it fails, the fault is its caller's or its
+  // script's, and no size of pool would have helped. It still counts as failed, but not for the
+  // tuner.
+  void excuse_failure() { excused_ = true; }
+
   // The running request has ended. False if the next may not start. A large reply ends the row, so
   // that flow control has its say before there is another.
   bool finish(Outcome outcome) {
-    outcomes_[finished_] = outcome;
+    const bool excused = std::exchange(excused_, false);
+    outcomes_[finished_] = excused && outcome == Outcome::failed ? kExcused : outcome;
     reply_ends_[finished_] = static_cast<std::uint16_t>(used_);
     std::size_t expected = ++finished_;
     more_ = finished_ < size_ && large_reply_.empty() &&
@@ -46,6 +52,7 @@ class Progress {
 
   static constexpr std::size_t kReplyBytes = 16 << 10;
   static constexpr std::size_t kClosed = 1U << 31;
+  static constexpr auto kExcused = static_cast<Outcome>(kOutcomeNames.size());
 
   void begin(std::size_t size) {
     size_ = size;
@@ -73,6 +80,7 @@ class Progress {
   std::size_t finished_ = 0;
   std::size_t used_ = 0;
   bool more_ = false;
+  bool excused_ = false;
   std::array<Outcome, kMostRequests> outcomes_{};
   std::array<std::uint16_t, kMostRequests> reply_ends_{};
   std::string large_reply_;

@@ -19,12 +19,14 @@ std::size_t RequestQueue::runnable() const {
   return total;
 }
 
-Instant RequestQueue::oldest_awaited() const {
-  Instant oldest = Instant::max();
+RequestQueue::Awaited RequestQueue::oldest_awaited() const {
+  Awaited oldest;
   for (const Group& group : groups_) {
+    const bool open = !group.gate || group.gate->free_places() > 0;
     for (const Lane& lane : group.turns) {
       if (lane.lossless && group.gate) continue;
-      oldest = std::min(oldest, lane.slices.front().queued_at);
+      oldest.any = std::min(oldest.any, lane.slices.front().queued_at);
+      if (open) oldest.runnable = std::min(oldest.runnable, lane.slices.front().queued_at);
     }
   }
   return oldest;
@@ -38,17 +40,41 @@ void RequestQueue::push(Slice slice) {
 }
 
 void RequestQueue::pop(std::size_t most, std::vector<Slice>& taken, std::vector<Slice>& postponed) {
-  for (std::size_t left = groups_.size(); left > 0 && taken.empty(); --left) {
-    Group& group = groups_.front();
-    groups_.splice(groups_.end(), groups_, groups_.begin());
-    if (!group.gate) {
-      pop_from(group, most, taken, postponed);
-    } else if (group.gate->try_enter()) {
-      pop_from(group, 1, taken, postponed);
-      if (taken.empty()) group.gate->leave();
+  while (taken.empty()) {
+    Group* const group = next_group();
+    if (!group) break;
+    if (!group->gate) {
+      pop_from(*group, most, taken, postponed);
+    } else if (group->gate->try_enter()) {  // Another pool may have taken the place.
+      pop_from(*group, 1, taken, postponed);
+      if (taken.empty()) group->gate->leave();
     }
   }
   forget_idle_gates();
+}
+
+// Of those that can start a request, the one where both gate and first client have waited longest.
+RequestQueue::Group* RequestQueue::next_group() {
+  const auto place_of = [](const Group& group) {
+    return std::pair(std::max(group.waits_since, group.turns.front().waits_since),
+                     group.waits_since);
+  };
+  Group* next = nullptr;
+  for (Group& group : groups_) {
+    if (group.size == 0 || (group.gate && group.gate->free_places() == 0)) continue;
+    if (!next || place_of(group) < place_of(*next)) next = &group;
+  }
+  return next;
+}
+
+// Sends the lane's gate to the back, and its client too, at every gate.
+void RequestQueue::end_turn(Lanes::iterator lane) {
+  lane->group->waits_since = ++turn_clock_;
+  for (auto [entry, end] = lanes_.equal_range(lane->client); entry != end; ++entry) {
+    Lanes& turns = entry->second->group->turns;
+    turns.splice(turns.end(), turns, entry->second);
+    entry->second->waits_since = turn_clock_;
+  }
 }
 
 void RequestQueue::pop_from(Group& group, std::size_t most, std::vector<Slice>& taken,
@@ -57,7 +83,7 @@ void RequestQueue::pop_from(Group& group, std::size_t most, std::vector<Slice>& 
     const auto lane = group.turns.begin();
     // Replies that leave together cost one write, so a lane is split only if it must be.
     if (room < most && room < lane->size) return;
-    group.turns.splice(group.turns.end(), group.turns, lane);
+    end_turn(lane);
     for (std::size_t left = lane->size; left > 0 && room > 0;) {
       const Slice& front = lane->slices.front();
       const std::size_t startable = front.packet->startable();
@@ -78,6 +104,7 @@ void RequestQueue::unpop(std::span<const Slice> slices) {
     const auto lane = lane_for(*slice->packet);
     Lanes& turns = lane->group->turns;
     turns.splice(turns.begin(), turns, lane);
+    lane->waits_since = 0;
     lane->slices.push_front(*slice);
     resize(lane, lane->size + slice->count);
     oldest_ = std::min(oldest_, slice->queued_at);
@@ -107,6 +134,7 @@ void RequestQueue::remove_one(Slice request, std::vector<Slice>& removed) {
   };
   for (auto [entry, end] = lanes_.equal_range(request.packet->client); entry != end; ++entry) {
     const auto lane = entry->second;
+    if (lane->group->gate != request.packet->gate) continue;
     const auto slice = std::ranges::find_if(lane->slices, holds_it);
     if (slice == lane->slices.end()) continue;
     Slice rest = *slice;
@@ -155,10 +183,17 @@ RequestQueue::Lanes::iterator RequestQueue::lane_for(const Packet& packet) {
   }
   auto group = std::ranges::find(groups_, packet.gate, &Group::gate);
   if (group == groups_.end()) group = groups_.insert(group, {packet.gate});
-  if (group->size == 0) groups_.splice(groups_.end(), groups_, group);
   if (spare_lanes_.empty()) spare_lanes_.emplace_back();
-  const auto lane = lanes_.emplace(packet.client, spare_lanes_.begin())->second;
+  const auto lane = spare_lanes_.begin();
+  if (lane->spare_entry) {
+    lane->spare_entry.key() = packet.client;
+    lanes_.insert(std::move(lane->spare_entry));
+  } else {
+    lanes_.emplace(packet.client, lane);
+  }
   group->turns.splice(group->turns.end(), spare_lanes_, lane);
+  lane->waits_since = ++turn_clock_;
+  if (group->size == 0) group->waits_since = turn_clock_;
   lane->group = &*group;
   lane->client = packet.client;
   lane->lossless = packet.lossless;
@@ -185,7 +220,8 @@ void RequestQueue::resize(Lanes::iterator lane, std::size_t size) {
   if (size > 0) return;
 
   const auto [first, end] = lanes_.equal_range(lane->client);
-  lanes_.erase(std::find_if(first, end, [&](const auto& entry) { return entry.second == lane; }));
+  lane->spare_entry = lanes_.extract(
+      std::find_if(first, end, [&](const auto& entry) { return entry.second == lane; }));
   spare_lanes_.splice(spare_lanes_.begin(), lane->group->turns, lane);
   if (spare_lanes_.size() > kMostSpareLanes) spare_lanes_.pop_back();
 }

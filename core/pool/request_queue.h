@@ -14,10 +14,17 @@
 
 namespace tidepool::core {
 
-// Waiting requests: in order within a client, and in turns between clients and between gates. Sizes
-// count requests. Not thread-safe.
+// Waiting requests: in order within a client and gate, and in turns between clients and between
+// gates. A client has one turn however many gates it waits at, and so has a gate however many
+// clients wait there. Sizes count requests. Not thread-safe.
 class RequestQueue {
  public:
+  // When the oldest requests were queued. Each is Instant::max() if there is none.
+  struct Awaited {
+    Instant any = Instant::max();
+    Instant runnable = Instant::max();  // Its gate, if it has one, has a free place.
+  };
+
   std::size_t size() const { return size_; }
 
   // Without the lossless ones.
@@ -26,9 +33,9 @@ class RequestQueue {
   // How many could start now, as far as their gates go.
   std::size_t runnable() const;
 
-  // When the oldest request was queued, or Instant::max(). It leaves out the lossless ones behind a
-  // gate, which are stored runs that no caller waits for. It visits every lane.
-  Instant oldest_awaited() const;
+  // Leaves out the lossless requests behind a gate, which are stored runs that no caller waits for.
+  // It visits every lane.
+  Awaited oldest_awaited() const;
 
   void push(Slice slice);
 
@@ -49,6 +56,9 @@ class RequestQueue {
 
  private:
   struct Group;
+  struct Lane;
+  using Lanes = std::list<Lane>;
+  using LanesByClient = std::unordered_multimap<std::uint64_t, Lanes::iterator>;
 
   // One client's requests behind one gate. Never empty while in a group.
   struct Lane {
@@ -56,14 +66,17 @@ class RequestQueue {
     std::uint64_t client = 0;
     bool lossless = false;
     std::size_t size = 0;
+    std::uint64_t waits_since = 0;  // On turn_clock_: when it came, or its client last had a turn.
     std::deque<Slice> slices;
+    LanesByClient::node_type spare_entry;  // A spare lane keeps it, to save an allocation.
   };
-  using Lanes = std::list<Lane>;
 
+  // The lanes behind one gate.
   struct Group {
     Gate* gate = nullptr;
-    Lanes turns;  // The front goes next.
+    Lanes turns;  // In order of waits_since.
     std::size_t size = 0;
+    std::uint64_t waits_since = 0;  // When it came, or last had a turn.
   };
 
   Lanes::iterator lane_for(const Packet& packet);
@@ -71,12 +84,15 @@ class RequestQueue {
   void resize(Lanes::iterator lane, std::size_t size);
   Slice take_front(Lanes::iterator lane, std::size_t most);
   Slice take_newest(std::uint64_t client, std::size_t most);
+  Group* next_group();
+  void end_turn(Lanes::iterator lane);
   void pop_from(Group& group, std::size_t most, std::vector<Slice>& taken,
                 std::vector<Slice>& postponed);
   void forget_idle_gates();
 
-  std::list<Group> groups_{1};  // The front goes next. The ungated one is always there.
-  std::unordered_multimap<std::uint64_t, Lanes::iterator> lanes_;  // By client.
+  std::list<Group> groups_{1};  // The ungated one is first, and is always there.
+  LanesByClient lanes_;
+  std::uint64_t turn_clock_ = 0;  // Counts turns and new lanes, to put them in order.
   Lanes spare_lanes_;
   std::size_t size_ = 0;
   std::size_t refusable_ = 0;

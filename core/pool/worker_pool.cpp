@@ -124,12 +124,23 @@ void WorkerPool::configure(const PoolOptions& options) {
   os::Lock lock(mutex_);
   if (stopping_) return;
   options_ = options;
-  recorder_.set_minimum(options.min_workers, environment_.now());
+  const Instant now = environment_.now();
+  recorder_.set_minimum(options.min_workers, now);
   roster_.set_priority(options.priority, deferred.wakes);
-  roster_.set_target(std::clamp(roster_.target(), options.min_workers, options.max_workers),
-                     deferred.wakes);
+  const std::size_t before = roster_.target();
+  const std::size_t after = std::clamp(before, options.min_workers, options.max_workers);
+  const bool resizes = before > 0 && after != before;  // A new pool has no size yet.
+  if (resizes) {
+    recorder_.resized({now, before, {after, Reason::config}, std::chrono::system_clock::now()});
+  }
+  roster_.set_target(after, deferred.wakes);
   lock.unlock();
   carry_out(deferred);
+  if (!resizes) return;
+
+  const ReasonText& reason = text_of(Reason::config);
+  log::info("pool {}: {} -> {} workers ({}): {}", name_, before, after, reason.name,
+            reason.explanation);
 }
 
 PoolStats WorkerPool::stats() const {
@@ -139,6 +150,7 @@ PoolStats WorkerPool::stats() const {
   stats.options = options_;
   stats.workers = roster_.live();
   stats.queued = dispatcher_.queued();
+  stats.queued_for_gate = stats.queued - dispatcher_.runnable();
   stats.oldest = oldest(environment_.now());
   return stats;
 }
@@ -187,7 +199,8 @@ Oldest WorkerPool::oldest(Instant now) const {
   for (const auto& worker : roster_.workers()) {
     if (worker->batch.is_active()) started = std::min(started, worker->batch.running_since);
   }
-  return {now - std::min(now, dispatcher_.oldest_awaited()), now - started};
+  const RequestQueue::Awaited queued = dispatcher_.oldest_awaited();
+  return {now - std::min(now, queued.any), now - started, now - std::min(now, queued.runnable)};
 }
 
 void WorkerPool::work(Worker& worker) {
@@ -237,10 +250,8 @@ void WorkerPool::work(Worker& worker) {
 
 // Returns whether the worker is benched, since its requests fail too often for chance.
 bool WorkerPool::end_batch(Worker& worker, Instant now, Deferred& deferred) {
-  const std::uint64_t ok = recorder_.count(Outcome::ok), failed = recorder_.count(Outcome::failed);
-  dispatcher_.end(worker.batch, now, deferred.results);
-  worker.streak.add(recorder_.count(Outcome::ok) - ok, recorder_.count(Outcome::failed) - failed,
-                    std::exchange(worker.setup, {}), recorder_.activity());
+  const Batch::Tally tally = dispatcher_.end(worker.batch, now, deferred.results);
+  worker.streak.add(tally.ok, tally.failed, std::exchange(worker.setup, {}), recorder_.activity());
   if (worker.streak.length() < patience_ || roster_.live() > roster_.target() ||
       roster_.working() <= options_.min_workers) {
     return false;

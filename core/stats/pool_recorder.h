@@ -32,8 +32,6 @@ class PoolRecorder {
   void waited(Duration wait, std::size_t count) { totals_.wait.add(wait, count); }
   void ran(Duration together, std::size_t count, std::size_t succeeded);
 
-  std::uint64_t count(Outcome outcome) const { return totals_.count(outcome); }
-
   // For what only a worker can tell the tuner.
   Activity& activity() { return tick_; }
 

@@ -18,6 +18,7 @@ namespace tidepool::core {
 struct Oldest {
   Duration waiting{};  // Without stored runs, whose callers are not waiting.
   Duration running{};
+  Duration waiting_for_worker{};  // As `waiting`, but without the requests behind a full gate.
 };
 
 // One second of a pool's life.
@@ -54,6 +55,7 @@ struct PoolStats {
   std::size_t workers = 0;
   std::size_t busy = 0;
   std::size_t queued = 0;
+  std::size_t queued_for_gate = 0;  // Of those, how many could not start even with a free worker.
   Oldest oldest;
   std::array<std::uint64_t, kOutcomeNames.size()> outcomes{};  // By Outcome.
   std::array<std::uint64_t, kReasons.size()> decisions{};      // By Reason.

@@ -6,14 +6,14 @@
 
 namespace tidepool::core {
 
-enum class Reason { backlog, stalled, probe, no_gain, knee, cpu, restore, idle, ceiling };
+enum class Reason { backlog, stalled, probe, no_gain, knee, cpu, restore, idle, ceiling, config };
 
 struct ReasonText {
   std::string_view name;         // For labels.
   std::string_view explanation;  // For people.
 };
 
-inline constexpr std::array<ReasonText, 9> kReasons = {{
+inline constexpr std::array<ReasonText, 10> kReasons = {{
     {"backlog", "requests are waiting and more workers would finish more"},
     {"stalled", "requests are waiting and nothing is finishing"},
     {"probe", "testing whether more workers finish more"},
@@ -23,6 +23,7 @@ inline constexpr std::array<ReasonText, 9> kReasons = {{
     {"restore", "the smaller size cost throughput"},
     {"idle", "the extra workers have not been needed"},
     {"ceiling", "requests fail when more workers run at once"},
+    {"config", "min_workers or max_workers was changed"},
 }};
 
 constexpr const ReasonText& text_of(Reason reason) {

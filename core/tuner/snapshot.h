@@ -14,7 +14,7 @@ struct Activity {
   double seconds = 0;
   double arrived = 0;
   double completed = 0;
-  double succeeded = 0;
+  double succeeded = 0;     // With the failures that no size of pool would have prevented.
   double lapses = 0;        // Failures that came straight after a success on their worker.
   double benchings = 0;     // See Ceiling.
   double run_seconds = 0;   // Of the completed tasks, without their set-ups.

@@ -20,6 +20,7 @@ struct Probe {
   Gate* gate = nullptr;
   bool lossless = false;
   bool startable = true;  // If not, neither is any behind it in its packet.
+  bool excused = false;
   std::string reply;
   std::function<bool(const std::stop_token&)> body;
 
@@ -78,6 +79,7 @@ class Prober final : private ResultSink {
         ++probe->runs;
         probe->failed = probe->body && !probe->body(stop);
         std::ranges::copy(probe->reply, progress.reply_space(probe->reply.size()));
+        if (probe->excused) progress.excuse_failure();
         if (!progress.finish(probe->failed ? Outcome::failed : Outcome::ok)) return;
       }
     }

@@ -255,6 +255,44 @@ TEST_F(RequestQueueTest, GatedAndUngatedRequestsTakeTurns) {
   EXPECT_EQ(pop_singly(), "a2 b1 a3 b2 b3");
 }
 
+TEST_F(RequestQueueTest, AClientAtManyGatesHasOneTurn) {
+  for (int job = 0; job < 4; ++job) push("a", gate(job, 10));
+  push("bb", gate(9, 10));
+  EXPECT_EQ(pop_singly(), "a1 b1 a2 b2 a3 a4");
+}
+
+TEST_F(RequestQueueTest, ClientsAtTheSameManyGatesDelayANewcomerByOneTurnEach) {
+  for (const int newcomers_job : {59, 60}) {
+    for (int job = 0; job < 60; ++job) push("ab", gate(job, 1000));
+    push("c", gate(newcomers_job, 1000));
+    const std::string order = pop_singly();
+    EXPECT_EQ(std::ranges::count(order.substr(0, order.find('c')), ' '), 2) << order;
+  }
+}
+
+TEST_F(RequestQueueTest, AGateWithManyClientsHasOneTurn) {
+  push("abcd", gate(1, 10));
+  push("ee", gate(2, 10));
+  EXPECT_EQ(pop_singly(), "a1 e1 b1 e2 c1 d1");
+}
+
+TEST_F(RequestQueueTest, AGateIsServedThoughItsClientsAreBusyAtOthers) {
+  push(std::string(50, 'a'), gate(1, 1000));
+  push(std::string(50, 'b'), gate(2, 1000));
+  push("ab", gate(3, 1000));
+  EXPECT_EQ(pop_singly().substr(0, 19), "a1 b1 a51 b2 a2 b51");
+}
+
+TEST_F(RequestQueueTest, RequestsBehindAFullGateAreNotWaitingForAWorker) {
+  push("aa", gate(1, 1));
+  EXPECT_EQ(pop_singly(), "a1");
+  EXPECT_EQ(queue_.oldest_awaited().runnable, Instant::max());
+  now_ += 1s;
+  push("b");
+  EXPECT_EQ(queue_.oldest_awaited().any, start_);
+  EXPECT_EQ(queue_.oldest_awaited().runnable, now_);
+}
+
 TEST_F(RequestQueueTest, ALoweredLimitCountsWhatAlreadyRuns) {
   push("aa", gate(1, 2));
   EXPECT_EQ(pop_singly(), "a1 a2");

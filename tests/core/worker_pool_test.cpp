@@ -295,6 +295,47 @@ TEST_F(WorkerPoolTest, AnswersEveryRequestWhenAllOfThemFail) {
   EXPECT_EQ(pool_->stats().count(Outcome::failed), 500U);
 }
 
+TEST_F(WorkerPoolTest, ExcusedFailuresAreCountedButBenchNoWorker) {
+  start({.min_workers = 1, .max_workers = 8});
+  for (int i = 0; i < 8; ++i) submit(blocking());
+  ASSERT_TRUE(supervise_until([&] { return pool_->busy() == 8; }));
+  for (int i = 0; i < 500; ++i) {
+    Probe& probe = quick();
+    probe.excused = true;
+    probe.body = [](const std::stop_token&) { return false; };
+    submit(probe);
+  }
+  door_.open();
+  ASSERT_TRUE(eventually([&] { return all_returned(); }));
+  EXPECT_EQ(pool_->stats().count(Outcome::failed), 500U);
+
+  // Nothing supervises the pool now, so a benched worker would stay benched.
+  Door second_door;
+  for (int i = 0; i < 8; ++i) {
+    Probe& probe = quick();
+    probe.body = [&](const std::stop_token& stop) { return second_door.pass(stop); };
+    submit(probe);
+    now_ = now_.load() + 1ms;
+  }
+  EXPECT_TRUE(eventually([&] {
+    pool_->cancel(1);  // Any call that finds requests waiting wakes a worker.
+    return second_door.waiting() == 8;
+  }));
+  pool_.reset();
+}
+
+TEST_F(WorkerPoolTest, AResizeByTheConfigIsAmongTheDecisions) {
+  start(fixed_size(2));
+  pool_->configure({.min_workers = 1, .max_workers = 2});
+  EXPECT_TRUE(pool_->stats().resizes.empty());
+  pool_->configure(fixed_size(5));
+  const std::vector<Resize> resizes = pool_->stats().resizes;
+  ASSERT_EQ(resizes.size(), 1U);
+  EXPECT_EQ(resizes[0].from, 2U);
+  EXPECT_EQ(resizes[0].decision.workers, 5U);
+  EXPECT_EQ(resizes[0].decision.reason, Reason::config);
+}
+
 TEST_F(WorkerPoolTest, AGateCapsItsRequestsWithoutHoldingWorkers) {
   start(fixed_size(3));
   gate_.set_limit(2);
@@ -306,7 +347,11 @@ TEST_F(WorkerPoolTest, AGateCapsItsRequestsWithoutHoldingWorkers) {
   ASSERT_TRUE(supervise_until([&] { return door_.waiting() == 2; }));
   const Probe& ungated = submit(quick());
   EXPECT_TRUE(supervise_until([&] { return ungated.returns == 1; }));
-  EXPECT_EQ(pool_->stats().queued, 3U);
+  const PoolStats stats = pool_->stats();
+  EXPECT_EQ(stats.queued, 3U);
+  EXPECT_EQ(stats.queued_for_gate, 3U);
+  EXPECT_GT(stats.oldest.waiting, 0s);
+  EXPECT_EQ(stats.oldest.waiting_for_worker, 0s);
   door_.open();
   EXPECT_TRUE(supervise_until([&] { return all_returned(); }));
 }
