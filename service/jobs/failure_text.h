@@ -9,17 +9,6 @@
 
 namespace tidepool::service {
 
-struct Failure {
-  std::string cause;   // Safe to log, and for anyone to see.
-  std::string detail;  // From standard error, which may quote the input.
-  const char* joint = ": ";
-
-  std::string in_full() const { return detail.empty() ? cause : cause + joint + detail; }
-};
-
-// The cause of a run that its caller, its pool or the server's stop has ended.
-inline constexpr const char* kStopped = "the job was stopped";
-
 // A process that could not be started. what() is the failure in full.
 struct StartFailure : std::runtime_error {
   explicit StartFailure(Failure why) : std::runtime_error(why.in_full()), failure(std::move(why)) {}

@@ -21,41 +21,38 @@ Failure note_problem(const config::JobSettings& job, JobRecord& record) {
   return failure;
 }
 
-Verdict judge(const config::JobSettings& job, Launcher& launcher, JobRecord& record,
-              const Run& run) {
+JobResult launch(const config::JobSettings& job, Launcher& launcher, JobRecord& record,
+                 const Run& run) {
+  using End = JobResult::End;
   try {
-    RunResult result =
+    const RunResult result =
         run.stop.stop_requested() ? RunResult{RunResult::End::stopped} : launcher.run(run);
-    const bool exited = result.end == RunResult::End::exited;
-    if (exited && result.exit.succeeded())
-      return {.output = std::move(result.output), .exit_code = 0};
-    if (!exited) return {JobOutcome::interrupted, describe_failure(job, result)};
+    if (result.end == RunResult::End::stopped) return {End::stopped, {}, {kStopped}};
+    if (result.end != RunResult::End::exited) {
+      return {End::over_limit, {}, describe_failure(job, result)};
+    }
+    if (result.exit.succeeded()) return {End::exited, 0};
     const auto code =
         result.exit.signal == 0 ? std::optional<std::int64_t>(result.exit.code) : std::nullopt;
-    return {JobOutcome::failed, describe_failure(job, result), {}, code};
+    return {End::exited, code, describe_failure(job, result)};
   } catch (const std::exception& error) {
     // The system's own words are often about the wrong file.
     Failure problem = note_problem(job, record);
-    if (problem.cause.empty()) return {JobOutcome::failed, failure_of(error)};
+    if (problem.cause.empty()) return {End::start_failed, {}, failure_of(error)};
     problem.cause.insert(0, "cannot start the job: ");
-    return {JobOutcome::failed, std::move(problem)};
+    return {End::cannot_start, {}, std::move(problem)};
   }
 }
 
 void introduce(const JobCall& call, std::map<std::string, std::string>& variables) {
   variables["TIDEPOOL_RUN"] = call.run;
   variables["TIDEPOOL_PEER"] = call.peer;
-  variables["TIDEPOOL_CALLER"] = call.caller;
+  variables["TIDEPOOL_CALLER"] = call.caller ? call.caller->name : "";
   if (!call.event.empty()) variables["TIDEPOOL_EVENT"] = call.event;
   if (call.attempt > 0) variables["TIDEPOOL_ATTEMPT"] = std::to_string(call.attempt);
 }
 
 }  // namespace
-
-std::string_view input_of(const Request& request, std::string& space) {
-  if (request.sent_as_data || request.argument.empty()) return request.argument;
-  return space.assign(request.argument) += '\n';
-}
 
 Job::Job(config::JobSettings settings, bool low_priority, std::shared_ptr<JobRecord> record,
          std::function<void()> wake)
@@ -74,41 +71,24 @@ Job::Job(config::JobSettings settings, bool low_priority, std::shared_ptr<JobRec
 
 Job::~Job() = default;
 
-std::optional<std::string> Job::problem_with(std::string_view query) const {
-  try {
-    command_.fill(query);
-    return std::nullopt;
-  } catch (const BadParams& error) {
-    record_->refused();
-    return error.what();
-  }
-}
-
 void Job::check_disk(core::Instant now) {
   if (checked_ && (now < *checked_ + kRecheckPeriod || !record_->has_problem())) return;
   checked_ = now;
   note_problem(settings_, *record_);
 }
 
-Verdict Job::run(const JobCall& call) {
-  const core::Instant began = core::Clock::now();
-  Run run{.input = call.input,
+JobResult Job::run(const JobCall& call) {
+  Run run{.input = call.input.bytes,
           .stop = call.stop,
-          .deadline = began + settings_.timeout,
+          .deadline = core::Clock::now() + settings_.timeout,
           .watcher = call.watcher};
   try {
-    run.invocation = command_.fill(call.params);
+    run.invocation = check(call.arguments);
   } catch (const BadParams& error) {
-    record_->refused();  // The job has changed since its run was stored.
-    return {JobOutcome::bad_request, {error.what()}};
+    return {JobResult::End::bad_params, {}, {error.what()}};
   }
   introduce(call, run.invocation.variables);
-
-  const JobRecord::Label label{call.peer, call.run, call.caller, call.attempt};
-  const std::uint64_t number = record_->began(label, began);
-  Verdict verdict = judge(settings_, *launcher_, *record_, run);
-  record_->ended(number, verdict.outcome, verdict.failure.cause, label, core::Clock::now());
-  return verdict;
+  return launch(settings_, *launcher_, *record_, run);
 }
 
 }  // namespace tidepool::service

@@ -84,14 +84,15 @@ std::optional<RunResult> JobProcess::attend(const Run& run) {
   return std::nullopt;
 }
 
-void JobProcess::tell(OutputWatcher* watcher, std::size_t out_size, std::size_t err_size) const {
+void JobProcess::tell(RunWatcher* watcher, std::size_t out_size, std::size_t err_size) const {
   const std::string_view allowed = std::string_view(output_.out).substr(0, job_.max_output_bytes);
   const std::string_view out = allowed.substr(std::min(out_size, allowed.size()));
   const std::string_view err = std::string_view(output_.err).substr(err_size);
-  if (watcher && !(out.empty() && err.empty())) watcher->wrote(out, err);
+  if (watcher && !out.empty()) watcher->wrote_output(out);
+  if (watcher && !err.empty()) watcher->wrote_errors(err);
 }
 
-RunResult JobProcess::conclude(os::ProcessExit exit, OutputWatcher* watcher) {
+RunResult JobProcess::conclude(os::ProcessExit exit, RunWatcher* watcher) {
   const std::size_t out_size = output_.out.size(), err_size = output_.err.size();
   process_.drain(output_);
   tell(watcher, out_size, err_size);

@@ -26,7 +26,7 @@ class JobProcess {
   std::optional<RunResult> attend(const Run& run);
 
   // Ends a run that the process has said is done, and takes its output.
-  RunResult conclude(os::ProcessExit exit, OutputWatcher* watcher);
+  RunResult conclude(os::ProcessExit exit, RunWatcher* watcher);
 
   // Between runs. Sets aside what has been written, without waiting; a result if it has exited.
   std::optional<RunResult> look_in();
@@ -42,7 +42,7 @@ class JobProcess {
   bool measure(core::Instant now);
 
   // Passes on what has come since the output had these sizes.
-  void tell(OutputWatcher* watcher, std::size_t out_size, std::size_t err_size) const;
+  void tell(RunWatcher* watcher, std::size_t out_size, std::size_t err_size) const;
 
   const config::JobSettings& job_;
   os::Process process_;

@@ -6,18 +6,9 @@
 
 #include "config/job_settings.h"
 #include "core/os/process.h"
-#include "service/jobs/invocation.h"
+#include "service/jobs/job_call.h"
 
 namespace tidepool::service {
-
-// Hears, on the worker, each byte that a run writes as it comes.
-class OutputWatcher {
- public:
-  virtual void wrote(std::string_view output, std::string_view errors) = 0;
-
- protected:
-  ~OutputWatcher() = default;
-};
 
 // One run of a job, as it is asked for.
 struct Run {
@@ -25,7 +16,7 @@ struct Run {
   std::string_view input;
   std::stop_token stop;
   core::Instant deadline;
-  OutputWatcher* watcher = nullptr;
+  RunWatcher* watcher = nullptr;
 };
 
 struct RunResult {

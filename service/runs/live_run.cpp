@@ -11,7 +11,29 @@ RunState state_after(JobOutcome outcome) {
   return outcome == JobOutcome::interrupted ? RunState::interrupted : RunState::failed;
 }
 
+JobOutcome outcome_for(const JobResult& result) {
+  using End = JobResult::End;
+  if (result.succeeded()) return JobOutcome::ok;
+  const bool was_cut = result.end == End::over_limit || result.end == End::stopped;
+  return was_cut ? JobOutcome::interrupted : JobOutcome::failed;
+}
+
 }  // namespace
+
+std::string_view input_of(const Request& request, std::string& space) {
+  if (request.sent_as_data || request.argument.empty()) return request.argument;
+  return space.assign(request.argument) += '\n';
+}
+
+std::optional<std::string> problem_with(const std::shared_ptr<Job>& job, std::string_view query) {
+  try {
+    job->check({query});
+    return std::nullopt;
+  } catch (const BadParams& error) {
+    job->record()->refused();
+    return error.what();
+  }
+}
 
 Reply reply_to(const std::string& id, const Attempt& attempt, std::string output) {
   if (attempt.state == RunState::ok) return {Reply::Status::data, std::move(output), id};
@@ -56,24 +78,31 @@ LiveRun::Finish LiveRun::execute(Job& job, std::string_view params, std::string_
   if (service::has_ended(latest.state)) return {latest};
   latest.state = RunState::running;
   if (!latest.started_at) latest.started_at = wall_time();
-  const JobCall call{.params = params,
-                     .input = input,
+  const net::Principal caller{net::Principal::Kind::key, status_.caller};
+  const JobCall call{.arguments = {params},
+                     .input = {.bytes = input, .size = input.size()},
                      .run = id_,
                      .peer = status_.peer,
-                     .caller = status_.caller,
+                     .caller = &caller,
                      .event = event,
                      .attempt = status_.detached ? status_.earlier.size() + 1 : 0,
                      .stop = stop_.get_token(),
+                     .kill = stop_.get_token(),
                      .watcher = this};
   lock.unlock();
 
   const std::stop_callback pass_on(stop, [this] { stop_.request_stop(); });
-  Verdict verdict = job.run(call);
-  return {{.state = state_after(verdict.outcome),
+  JobRecord& record = *job.record();
+  const JobRecord::Label label{call.peer, call.run, caller.name, call.attempt};
+  const std::uint64_t number = record.began(label, core::Clock::now());
+  const JobResult result = job.run(call);
+  const JobOutcome outcome = outcome_for(result);
+  record.ended(number, outcome, result.failure.cause, label, core::Clock::now());
+  return {{.state = state_after(outcome),
            .ended_at = wall_time(),
-           .exit_code = verdict.exit_code,
-           .error = verdict.failure.in_full()},
-          std::move(verdict.output)};
+           .exit_code = result.exit_code,
+           .error = result.failure.in_full()},
+          result.succeeded() ? output(0, UINT64_MAX) : ""};
 }
 
 Attempt LiveRun::end(Attempt attempt) {

@@ -18,8 +18,14 @@ inline constexpr const char* kCancelled = "it was cancelled";
 // What RUN replies to a run that ended so.
 Reply reply_to(const std::string& id, const Attempt& attempt, std::string output);
 
+// What a request gives a job as its input. A line gains its line feed, in `space`.
+std::string_view input_of(const Request& request, std::string& space);
+
+// What is wrong with these params, if anything.
+std::optional<std::string> problem_with(const std::shared_ptr<Job>& job, std::string_view query);
+
 // A run while it is in memory: an attached one, or one attempt at a stored one. Any thread.
-class LiveRun final : private OutputWatcher {
+class LiveRun final : private RunWatcher {
  public:
   static constexpr std::size_t kErrorTailBytes = 64 << 10;
 
@@ -58,7 +64,10 @@ class LiveRun final : private OutputWatcher {
   void stop() { stop_.request_stop(); }
 
  private:
-  void wrote(std::string_view output, std::string_view errors) override;
+  void wrote_output(std::string_view bytes) override { wrote(bytes, {}); }
+  void wrote_errors(std::string_view bytes) override { wrote({}, bytes); }
+  void cut_short(const JobResult& /*result*/) override {}
+  void wrote(std::string_view output, std::string_view errors);
 
   const std::string id_;
   const Listener& listener_;

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "core/text.h"
-#include "service/jobs/job.h"
+#include "service/runs/live_run.h"
 
 namespace tidepool::service {
 namespace {

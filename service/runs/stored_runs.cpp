@@ -123,7 +123,7 @@ void StoredRuns::start(RunOrder order, Runs::Then<RunStatus> then) {
   const auto lane = lanes_.find(order.job);
   const auto problem = lane == lanes_.end()
                            ? "there is no such job"
-                           : lane->second.placement.job->problem_with(order.params);
+                           : problem_with(lane->second.placement.job, order.params);
   if (problem) return then(RunError{RunError::Kind::bad_request, *problem});
 
   struct Start {

@@ -4,6 +4,7 @@
 
 #include "service/api/api.h"
 #include "service/jobs/job_problems.h"
+#include "service/runs/live_run.h"
 #include "service/runs/run_verbs.h"
 
 namespace tidepool::service {
@@ -94,7 +95,7 @@ net::ServerSettings Assembly::wire(const config::Settings& settings, const Pools
   jobs.reserve(runs.jobs.size());
   for (const auto& [name, placed] : runs.jobs) {
     jobs.push_back(
-        {name, placed.route, placed.job->help(), std::bind_front(&Job::problem_with, placed.job)});
+        {name, placed.route, placed.job->help(), std::bind_front(problem_with, placed.job)});
   }
   wired.commands.push_back({"RUN", "<job> [input]", {}, jobs});
   for (net::Command& verb : run_verbs(runs_, jobs)) {

@@ -103,8 +103,10 @@ TEST(Job, FollowsItsPoolsPriority) {
   settings.pools[config::kDefaultPool].priority = Priority::low;
   settings.jobs["report"] = child_job({"priority"});
   Jobs jobs;
-  const Verdict verdict = jobs.prepare(settings).at("report")->run({});
-  EXPECT_EQ(verdict.output, "low");
+  const LiveRun::Listener nobody;
+  EXPECT_EQ(
+      LiveRun({}, nobody).execute(*jobs.prepare(settings).at("report"), {}, {}, {}, {}).output,
+      "low");
 }
 
 TEST(Job, FailsWhenItsProgramIsMissing) {
