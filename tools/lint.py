@@ -27,7 +27,7 @@ MAY_INCLUDE = {
 TOOLS = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "tidepool"
 POWERSHELL_CHECK = [str(TOOLS / "powershell/bin/pwsh"), "-NoProfile", "tools/check-powershell.ps1"]
 STANDARD_HEADER = r"[a-z_]+"
-WEB_FOLDERS = ("service/monitoring/page", "service/web", "installer/jobs", "tools/web")
+WEB_FOLDERS = ("service/web", "installer/jobs", "tools/web")
 
 # The rooms of each folder, lowest first. A room includes only itself and those in earlier entries,
 # so rooms that share an entry do not include one another. A room is a subfolder, or the name of a

@@ -3,12 +3,10 @@
 #include <algorithm>
 
 #include "core/log.h"
-#include "service/jobs/failure_text.h"
 
 namespace tidepool::service {
 namespace {
 
-constexpr std::size_t kUnderWayShown = 10;
 constexpr std::size_t kFailuresKept = 5;
 constexpr std::size_t kTimesKept = 30;
 
@@ -33,13 +31,7 @@ JobRecord::Process::~Process() {
 
 JobStats JobRecord::stats() const {
   const os::Lock lock(mutex_);
-  JobStats stats = stats_;
-  stats.running = under_way_.size();
-  for (const auto& [number, run] : under_way_) {
-    if (stats.under_way.size() == kUnderWayShown) break;
-    stats.under_way.push_back(run);
-  }
-  return stats;
+  return stats_;
 }
 
 void JobRecord::refused() {
@@ -47,28 +39,13 @@ void JobRecord::refused() {
   ++stats_.outcomes[static_cast<std::size_t>(JobOutcome::bad_request)];
 }
 
-std::uint64_t JobRecord::began(const Label& label, core::Instant now) {
-  RunSketch run{0,
-                now,
-                std::chrono::system_clock::now(),
-                std::string(label.peer),
-                std::string(label.key),
-                label.attempt};
-  const os::Lock lock(mutex_);
-  run.number = ++begun_;
-  under_way_.emplace(begun_, std::move(run));
-  return begun_;
-}
-
-void JobRecord::ended(std::uint64_t number, JobOutcome outcome, std::string_view why,
-                      const Label& label, core::Instant now) {
-  core::Duration took{};
-  const bool succeeded = outcome == JobOutcome::ok;
+void JobRecord::ended(const EndedRun& run, core::Instant now) {
+  const RunSketch& sketch = run.run;
+  const core::Duration took = now - sketch.began;
+  const bool succeeded = run.outcome == JobOutcome::ok;
   {
     const os::Lock lock(mutex_);
-    RunSketch run = std::move(under_way_.extract(number).mapped());
-    took = now - run.began;
-    remember(std::move(run), took, outcome, why);
+    remember(run, took);
     if (now >= period_.ends) close_period(now);
     if (succeeded && ++period_.successes > period_.lines) {
       period_.unlogged_time += took;
@@ -76,26 +53,32 @@ void JobRecord::ended(std::uint64_t number, JobOutcome outcome, std::string_view
       return;
     }
   }
-  std::string run = fmt::format("run {}", label.run);
-  if (!label.key.empty()) run += fmt::format(", key {}", label.key);
-  if (label.attempt > 1) run += fmt::format(", attempt {}", label.attempt);
+  // A run that the server started has no peer, and its caller is not a key.
+  const bool has_peer = !sketch.peer.empty();
+  std::string label = fmt::format("run {}", run.id);
+  if (has_peer && !sketch.key.empty()) label += fmt::format(", key {}", sketch.key);
+  if (sketch.attempt > 1) label += fmt::format(", attempt {}", sketch.attempt);
   log::at(succeeded ? log::Level::info : log::Level::warn, "job {} for {} took {} ms: {}{}{} ({})",
-          name_, label.peer, std::chrono::round<std::chrono::milliseconds>(took).count(),
-          kJobOutcomeNames[static_cast<std::size_t>(outcome)], why.empty() ? "" : ", ", why, run);
+          name_, has_peer ? sketch.peer : sketch.key,
+          std::chrono::round<std::chrono::milliseconds>(took).count(),
+          kJobOutcomeNames[static_cast<std::size_t>(run.outcome)], run.why.empty() ? "" : ", ",
+          run.why, label);
 }
 
-void JobRecord::remember(RunSketch run, core::Duration took, JobOutcome outcome,
-                         std::string_view why) {
-  ++stats_.outcomes[static_cast<std::size_t>(outcome)];
-  stats_.run.add(took);
-  keep_latest(stats_.latest_times, {run.number, took, outcome == JobOutcome::ok}, kTimesKept);
-  if (outcome == JobOutcome::ok) {
-    stats_.failures_in_a_row = 0;
-    stats_.longest_success = std::max(stats_.longest_success, took);
-  } else if (why != kStopped) {
+void JobRecord::remember(const EndedRun& run, core::Duration took) {
+  const bool succeeded = run.outcome == JobOutcome::ok;
+  ++stats_.outcomes[static_cast<std::size_t>(run.outcome)];
+  if (run.outcome != JobOutcome::bad_request) {
+    stats_.run.add(took);
+    keep_latest(stats_.latest_times, {run.run.number, took, succeeded}, kTimesKept);
+  }
+  if (succeeded) stats_.longest_success = std::max(stats_.longest_success, took);
+  if (run.is_fault) {
     ++stats_.failures;
     ++stats_.failures_in_a_row;
-    keep_latest(stats_.latest_failures, {std::move(run), took, std::string(why)}, kFailuresKept);
+    keep_latest(stats_.latest_failures, {run.run, took, std::string(run.why)}, kFailuresKept);
+  } else if (run.outcome != JobOutcome::interrupted) {
+    stats_.failures_in_a_row = 0;
   }
 }
 

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
 #include <string>
 #include <string_view>
 
@@ -30,10 +29,13 @@ class JobRecord {
     JobRecord& record_;
   };
 
-  // What the log says of a run besides its outcome.
-  struct Label {
-    std::string_view peer, run, key;
-    std::size_t attempt = 0;
+  struct EndedRun {
+    std::string_view id;
+    RunSketch run;
+    JobOutcome outcome = JobOutcome::ok;
+    std::string_view why;  // For the log and the status page, so never the run's input or output.
+    bool is_fault =
+        false;  // Not so if it was stopped, or its exit code is the script's own answer.
   };
 
   explicit JobRecord(const std::string& name) : name_(name), stats_{.name = name} {}
@@ -43,13 +45,7 @@ class JobRecord {
   JobStats stats() const;
 
   void refused();
-
-  // Returns the number to end it by.
-  std::uint64_t began(const Label& label, core::Instant now);
-
-  // `why` is for the log and the status page, so it must not quote the run's input or output.
-  void ended(std::uint64_t number, JobOutcome outcome, std::string_view why, const Label& label,
-             core::Instant now);
+  void ended(const EndedRun& run, core::Instant now);
   void set_problem(const std::string& problem);
   bool has_problem() const;
   void set_start_error(const std::string& error);
@@ -65,15 +61,12 @@ class JobRecord {
     core::Duration unlogged_time{}, longest{};
   };
 
-  void remember(RunSketch run, core::Duration took, JobOutcome outcome, std::string_view why)
-      TIDEPOOL_REQUIRES(mutex_);
+  void remember(const EndedRun& run, core::Duration took) TIDEPOOL_REQUIRES(mutex_);
   void close_period(core::Instant now) TIDEPOOL_REQUIRES(mutex_);
 
   const std::string name_;
   mutable os::Mutex mutex_;
   JobStats stats_ TIDEPOOL_GUARDED_BY(mutex_);
-  std::uint64_t begun_ TIDEPOOL_GUARDED_BY(mutex_) = 0;
-  std::map<std::uint64_t, RunSketch> under_way_ TIDEPOOL_GUARDED_BY(mutex_);  // By number.
   Period period_ TIDEPOOL_GUARDED_BY(mutex_);
 };
 

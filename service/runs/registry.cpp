@@ -140,7 +140,8 @@ void Registry::taken(const std::string& id) {
 void Registry::wrote(const std::string& id, std::string_view output_end, std::string_view errors) {
   Entry& entry = *entries_.at(id);
   if (!entry.output.bytes) return;
-  if (entry.run.stage == Stage::running) keep_end(entry.output.end, output_end, RunOutput::kEndBytes);
+  if (entry.run.stage == Stage::running)
+    keep_end(entry.output.end, output_end, RunOutput::kEndBytes);
   keep_end(entry.output.errors, errors, RunOutput::kErrorBytes);
   touched_.push_back(&entry);
   if (!entry.run.is_stored) return;
@@ -192,7 +193,8 @@ void Registry::returned(const std::string& id, core::Fate fate) {
     return apply(entry, run_event::Ended{std::move(end)});
   }
   // Only a worker that failed for want of memory leaves it so.
-  if (entry.run.stage == Stage::running) finish(entry, {.error = "the server had no memory for it"});
+  if (entry.run.stage == Stage::running)
+    finish(entry, {.error = "the server had no memory for it"});
   apply(entry, run_event::Returned{});
   if (detached || entry.run.stage != Stage::ready) return;
   if (fate != core::Fate::postponed) return refuse(entry, error_for(fate));
@@ -336,9 +338,10 @@ void Registry::launch(Entry& entry) {
                       job.max_input_bytes ? kMostUnspooledOutput : job.max_output_bytes});
   entry.number = ++entry.queue->launched;
   entry.began = host_.now().steady;
-  later([launch = entry.launch,
-         order = LaunchOrder{record, std::move(entry.input), entry.folder, entry.output.bytes,
-                             entry.number}]() mutable { launch->decide(std::move(order)); });
+  later([launch = entry.launch, order = LaunchOrder{record, std::move(entry.input), entry.folder,
+                                                    entry.output.bytes, entry.number}]() mutable {
+    launch->decide(std::move(order));
+  });
 }
 
 void Registry::put_back(const JobQueue& queue) {
@@ -360,7 +363,8 @@ void Registry::settle_touched() {
 void Registry::settle(Entry& entry) {
   const Run& run = entry.run;
   if (run.stage == Stage::storing) return;
-  if (const Waiter* const waiter = run.stage == Stage::ended ? nullptr : canceller_of(entry.status())) {
+  if (const Waiter* const waiter =
+          run.stage == Stage::ended ? nullptr : canceller_of(entry.status())) {
     const std::string& key = waiter->query.asker.name;
     log::info("run {} of job {} is cancelled{}{}", entry.id(), entry.status().job,
               key.empty() ? "" : " by key ", key);
@@ -369,9 +373,8 @@ void Registry::settle(Entry& entry) {
   if (!run.may_be_shown()) return;
   if (!waiters_.is_empty()) waiters_.answer(facts_of(entry));
   if (run.stage == Stage::ended && entry.caller) {
-    later([then = std::exchange(entry.caller, {}), view = view_of(facts_of(entry), true)]() mutable {
-      tell(then, std::move(view));
-    });
+    later([then = std::exchange(entry.caller, {}),
+           view = view_of(facts_of(entry), true)]() mutable { tell(then, std::move(view)); });
   }
 
   if (run.has_launch || !run.is_saved()) return;

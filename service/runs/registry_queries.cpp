@@ -83,9 +83,8 @@ void Registry::ask_again() {
   waiters_.for_each(
       [&](const Waiter& waiter) { questions.emplace_back(waiter.query.id, waiter.number); });
   for (auto& question : questions) {
-    with_store([this, question = std::move(question)] {
-      consult_store(question.first, question.second);
-    });
+    with_store(
+        [this, question = std::move(question)] { consult_store(question.first, question.second); });
   }
 }
 
@@ -104,15 +103,16 @@ void Registry::list(Listing listing) {
       const Run& run = (--place)->second->run;
       const RunStatus& status = run.record.status;
       const bool is_forgotten = !run.is_stored && run.stage == Run::Stage::ended;
-      const bool store_knows = status.detached && run.is_stored &&
-                               (run.is_saved() || !run.may_be_shown());
+      const bool store_knows =
+          status.detached && run.is_stored && (run.is_saved() || !run.may_be_shown());
       if (is_forgotten || store_knows || !status.is_readable_by(listing.asker)) continue;
       if (run.is_stored || filter.admits(status)) listing.known.insert(status.id);
       if (filter.admits(status)) listing.runs.emplace_back(status).abridge();
     }
     listing.has_store = store_is_open_;
     if (store_exists_ && !store_is_open_) listing.store_error = store_.error;
-    later([&host = host_, listing = std::move(listing)]() mutable { host.list(std::move(listing)); });
+    later(
+        [&host = host_, listing = std::move(listing)]() mutable { host.list(std::move(listing)); });
   });
 }
 
@@ -143,6 +143,7 @@ void Registry::describe(std::vector<JobStats>& jobs) {
   for (JobStats& job : jobs) {
     const JobQueue& queue = queues_[job.name];
     by_queue[&queue] = &job;
+    if (queue.placement) job.max_concurrent = queue.placement->settings->max_concurrent;
     job.queued = queue.stored.queued;
     job.refused_for_room = queue.refused_for_room;
     if (queue.stored.queued > 0) job.held_back = queue.backoff.cause(now);

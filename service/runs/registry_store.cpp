@@ -60,7 +60,8 @@ core::Instant Registry::next_due() {
   if (!is_configured_) return core::Instant::max();
   const Moment now = host_.now();
   core::Instant due = std::min({chores_due_, output_due_, sweep_due_});
-  if (!lingering_.empty()) due = std::min(due, *entries_.at(lingering_.front().first)->lingers_until);
+  if (!lingering_.empty())
+    due = std::min(due, *entries_.at(lingering_.front().first)->lingers_until);
   if (now.steady < stalled_until_) return std::min(due, stalled_until_);
   if (!unsaved_.empty()) return now.steady;
   if (is_stopping_) return due;
@@ -103,10 +104,11 @@ void Registry::plan_writes(StoreBatch& batch) {
     with_new_output_.erase(*id);
     id = changed_.erase(id);
     if (!run.is_stored) continue;
-    RunWrite& write = batch.writes.emplace_back(RunWrite{.record = run.record,
-                                                         .version = run.version,
-                                                         .reads_input = run.stage == Run::Stage::starting,
-                                                         .output = entry.output});
+    RunWrite& write =
+        batch.writes.emplace_back(RunWrite{.record = run.record,
+                                           .version = run.version,
+                                           .reads_input = run.stage == Run::Stage::starting,
+                                           .output = entry.output});
     if (adds) {
       write.kind = RunWrite::Kind::add;
       write.input = entry.input;
@@ -143,7 +145,8 @@ void Registry::plan_windows(StoreBatch& batch) {
   };
   for (const auto& [job, queue] : queues_) {
     if (queue.stored.ready > queue.in_pool) ask_for_more(job, queue);
-    if (queue.stored.queued > 0 && has_left(job)) batch.windows[job] = {kMostFailedWithoutJob, true};
+    if (queue.stored.queued > 0 && has_left(job))
+      batch.windows[job] = {kMostFailedWithoutJob, true};
   }
   for (const RunWrite& write : batch.writes) {
     const std::string& job = write.record.status.job;
@@ -190,7 +193,8 @@ void Registry::committed(const StoreBatch& batch, StoreReport report) {
   }
   settle_touched();
 
-  const bool has_changed = was_open != store_is_open_ || (report.contents && report.contents->is_new);
+  const bool has_changed =
+      was_open != store_is_open_ || (report.contents && report.contents->is_new);
   if (report.contents) take_contents(batch, std::move(*report.contents));
   for (const std::string& id : batch.fetches) {
     const auto cancels = [](const Waiter& waiter) { return waiter.wants == Waiter::Wants::cancel; };

@@ -29,8 +29,8 @@ struct RunOrder {
   std::shared_ptr<Upload> upload;  // In place of the input.
   net::Principal caller;
   std::string peer;
-  std::string event;             // A webhook's, for TIDEPOOL_EVENT.
-  std::string idempotency_key;   // A repeat by the same caller for the same job gives the first run.
+  std::string event;            // A webhook's, for TIDEPOOL_EVENT.
+  std::string idempotency_key;  // A repeat by the same caller for the same job gives the first run.
   bool repeats_failure = false;  // But not if that run ended other than ok.
   std::string hint;              // Added to the error if the run fails.
 };

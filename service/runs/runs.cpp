@@ -2,273 +2,360 @@
 
 #include <algorithm>
 #include <atomic>
+#include <limits>
 #include <utility>
 
-#include "core/log.h"
-#include "core/os/thread.h"
-#include "service/runs/attached_runs.h"
-#include "service/runs/stored_runs.h"
+#include "net/secret.h"
+#include "service/jobs/job.h"
+#include "service/runs/execution.h"
+#include "service/runs/pool_launch.h"
+#include "service/runs/result_files.h"
+#include "service/runs/store/sql_store.h"
+#include "service/runs/upload.h"
 
 namespace tidepool::service {
 namespace {
 
-using Watch = LiveRun::Watch;
-
-// A connection's budget no longer counts a START once its client has left.
-constexpr std::uint64_t kMostUnwrittenBytes = 256 << 20;
-
-// One run as it is now, in memory or on disk.
-struct Sight {
-  RunStatus status;
-  const LiveRun* live;
-  Store* store;
-
-  bool has_ended() const { return service::has_ended(status.latest.state); }
-
-  std::string output(std::uint64_t offset = 0, std::uint64_t most = Store::kAll) const {
-    return live ? live->output(offset, most)
-                : store->read(status.id, Store::Stream::output, offset, most);
+// Of the params as they are shown, so that no secret can be guessed from it.
+std::string digest_of(const Submission& run) {
+  std::string digest;
+  const auto add = [&](std::string_view bytes) {
+    digest = net::to_hex(net::sha256(digest.append(bytes)));
+  };
+  const auto add_all = [&](const Spool& spool) {
+    for (std::uint64_t offset = 0; offset < spool.size(); offset += Spool::kSmallBytes) {
+      add(spool.read(offset, Spool::kSmallBytes));
+    }
+  };
+  add(run.record.status.params);
+  if (run.input.bytes) add_all(*run.input.bytes);
+  for (const InputFile& file : run.record.input_files) {
+    if (!file.param.empty()) add(file.param);
+    add_all(*Spool::open(run.folder->path() / core::path_from_utf8(file.path)));
   }
+  return digest;
+}
 
-  std::string error_tail() const {
-    return live ? live->error_tail() : store->read(status.id, Store::Stream::error_tail);
-  }
-};
+Then<RunView> giving_status(Then<RunStatus> then) {
+  return [then = std::move(then)](std::variant<RunView, net::Error> answer) {
+    if (auto* const view = std::get_if<RunView>(&answer)) return then(std::move(view->status));
+    then(std::get<net::Error>(std::move(answer)));
+  };
+}
 
 }  // namespace
 
-// The desk's thread, and all that it works with.
-class Runs::Office {
+// The registry's surroundings. Each kind of wait has threads of its own, so that none waits behind
+// another kind.
+class Runs::Parts final : private RegistryHost {
  public:
-  explicit Office(std::string mend) : keeper(ids, std::move(mend)) {}
+  explicit Parts(std::string advice) : store_(files, std::move(advice)) {}
+  Parts(const Parts&) = delete;
+  Parts& operator=(const Parts&) = delete;
 
-  Office(const Office&) = delete;
-  Office& operator=(const Office&) = delete;
-  ~Office() {
-    desk.post([this] { is_dismissed_ = true; });
+  ~Parts() {
+    is_ending_ = true;
+    work_for_store_.set();
   }
 
-  // Asks `look` about the run, and again as it changes, until that gives a value.
-  template <typename Value, typename Look>
-  void ask(RunQuery query, Watch watch, Look look, Then<Value> then) {
+  // Checks the order, waits for its upload, and passes it on. `then` gets only an error.
+  template <typename Value, typename PassOn>
+  void submit(RunOrder order, bool detached, Then<Value> then, PassOn pass_on);
+
+  void ask(RunQuery query, Waiter::Wants wants, std::uint64_t offset, Then<RunView> then) {
     query.id = core::to_lower(query.id);
-    auto answer = [this, query, watch, look, then = std::move(then),
-                   run = attached.find(query.id, watch == Watch::output)] {
-      auto found = look_at<Value>(run ? run : stored.live(query.id), query, watch, look);
-      if (found) then(std::move(*found));
-      return found.has_value();
-    };
-    ask({query.id, query.abandoned, std::move(answer)});
+    Waiter waiter{std::move(query), wants, offset, std::move(then)};
+    registry.with([&](Registry& runs) { runs.ask(std::move(waiter)); });
   }
 
-  void ask(Questions::Question question) {
-    desk.post(
-        [this, question = std::move(question)]() mutable { questions.ask(std::move(question)); });
+  template <typename Value, typename Read>
+  void read_from_disk(Then<Value> then, Read read) {
+    disk.post([then = std::move(then), read = std::move(read)] {
+      try {
+        then(read());
+      } catch (const std::exception& error) {
+        then(net::Error{net::ErrorCode::unavailable, error.what()});
+      }
+    });
   }
 
-  // Once all that has been posted so far is done, no stored run is in a pool.
-  std::shared_ptr<os::Event> when_idle() {
-    auto idle = std::make_shared<os::Event>();
-    desk.post([this, idle] { idle_waiters_.push_back(idle); });
-    return idle;
-  }
-
-  // Any thread.
-  Desk desk;
-  RunIds ids;
-  const LiveRun::Listener listener = [this](const std::string& id) {
-    desk.post([this, id] { questions.changed(id); });
-  };
-  AttachedRuns attached{ids, listener};
-  std::atomic<std::uint64_t> unwritten_bytes{0};
-
-  // The desk's thread.
-  StoreKeeper keeper;
-  Questions questions;
-  StoredRuns stored{desk, keeper, questions, ids, listener};
+  // What these hold is let go of by Runs::close(), so their order matters only for the threads.
+  RunFiles files{disk};
+  LockedRegistry registry{*this, config::local_time_zone()};
+  TaskThreads disk{"run files", 8};
 
  private:
-  template <typename Value, typename Look>
-  std::optional<std::variant<Value, RunError>> look_at(const std::shared_ptr<LiveRun>& live,
-                                                       const RunQuery& query, Watch watch,
-                                                       const Look& look) {
-    std::optional<std::variant<Value, RunError>> answer = RunError::unknown_run();
-    const auto consider = [&](const Sight& sight) {
-      if (!sight.status.is_visible_to(query.caller)) return;
-      if (std::optional<Value> value = look(sight)) {
-        answer = std::move(*value);
-      } else if (!live && stored.is_stopping()) {
-        answer = RunError{RunError::Kind::unavailable,
-                          "the server is stopping, and the run stays queued"};
-      } else {
-        answer.reset();
+  Moment now() override {
+    return {core::Clock::now(),
+            std::chrono::floor<std::chrono::milliseconds>(std::chrono::system_clock::now())};
+  }
+
+  std::shared_ptr<Launch> prepare(const std::string& id, std::shared_ptr<const Placement> placement,
+                                  std::shared_ptr<Attachment> caller) override {
+    return launcher_.prepare(id, std::move(placement), std::move(caller));
+  }
+
+  std::shared_ptr<RunFolder> folder(const std::string& name, bool may_exist) override {
+    return files.folder(name, may_exist);
+  }
+
+  // Params that do not fit fail the run when it starts, with the reason.
+  ShownParams show(const Placement& job, const std::string& params) override {
+    try {
+      Invocation invocation = job.job->check({params});
+      return {std::move(invocation.shown_params), !invocation.secrets.empty()};
+    } catch (const BadParams&) {
+      return {.has_secret = true};
+    }
+  }
+
+  void look_up(Lookup lookup) override {
+    lookups_.post([this, lookup = std::move(lookup)] {
+      if (lookup.abandoned.stop_requested()) return;
+      const LookupResult result = look_up_run(store_, lookup);
+      registry.with([&](Registry& runs) { runs.found(lookup, result); });
+    });
+  }
+
+  void list(Listing listing) override {
+    listings_.post([this, listing = std::move(listing)]() mutable {
+      answer_listing(store_, std::move(listing));
+    });
+  }
+
+  void wake() override { work_for_store_.set(); }
+
+  void write_until_ended() {
+    os::name_thread("run store");
+    while (!is_ending_) {
+      try {
+        work_for_store_.wait_until(write_one_batch());
+      } catch (const std::bad_alloc&) {
+        work_for_store_.wait_until(core::Clock::now() + std::chrono::seconds(1));
       }
-    };
-    if (live) {
-      live->watch(watch);
-      consider({live->status(), live.get(), nullptr});
-    } else if (is_run_id(query.id)) {
-      const auto fault = keeper.read([&](Store& store) {
-        if (auto status = store.find(query.id)) consider({std::move(*status), nullptr, &store});
-      });
-      if (fault) answer = RunError{RunError::Kind::unavailable, *fault};
-    }
-    return answer;
-  }
-
-  void work() {
-    os::name_thread("runs");
-    for (core::Instant due = core::Instant::max(); !is_dismissed_;) {
-      for (const Desk::Task& task : desk.take(due)) task();
-      stored.plan(core::Clock::now());
-      keeper.commit();
-      due = questions.answer_due(core::Clock::now());
-      due = std::min(due, stored.feed_pools(core::Clock::now()));
-      if (!stored.is_idle()) continue;
-      for (const auto& waiter : std::exchange(idle_waiters_, {})) waiter->set();
     }
   }
 
-  bool is_dismissed_ = false;
-  std::vector<std::shared_ptr<os::Event>> idle_waiters_;
+  // Returns when to look for the next.
+  core::Instant write_one_batch() {
+    std::optional<StoreBatch> batch;
+    core::Instant due = core::Instant::min();
+    registry.with([&](Registry& runs) {
+      batch = runs.next_batch();
+      if (!batch) due = runs.next_due();
+    });
+    if (!batch) return due;
+    StoreReport report = writer_.commit(*batch);
+    const auto unfinished = report.contents ? report.contents->totals.unfinished_bytes : 0;
+    registry.with([&](Registry& runs) {
+      runs.committed(*batch, std::move(report));
+      files.set_room(runs.settings().max_bytes, unfinished);
+    });
+    return due;
+  }
 
-  os::Thread thread_{[this] { work(); }};
+  SqlStore store_;
+  StoreWriter writer_{store_};
+  PoolLauncher launcher_{registry, disk};
+  TaskThreads lookups_{"run lookups", 1}, listings_{"run listings", 1};
+  os::Event work_for_store_;
+  std::atomic<bool> is_ending_{false};
+  os::Thread store_thread_{[this] { write_until_ended(); }};
 };
 
-Runs::Runs(std::string mend) : office_(std::make_unique<Office>(std::move(mend))) {}
+template <typename Value, typename PassOn>
+void Runs::Parts::submit(RunOrder order, bool detached, Then<Value> then, PassOn pass_on) {
+  order.job = core::to_lower(order.job);
+  Submission run{.placement = registry.read(
+                     [&](const Registry& runs) { return runs.placement_of(order.job); }),
+                 .record = {.status = {.job = order.job,
+                                       .caller = {order.caller.kind, std::move(order.caller.name)},
+                                       .peer = std::move(order.peer)},
+                            .event = std::move(order.event),
+                            .hint = std::move(order.hint),
+                            .idempotency_key = std::move(order.idempotency_key)},
+                 .input = {std::move(order.params)},
+                 .repeats_failure = order.repeats_failure};
+  if (!run.placement) return then(net::Error{net::ErrorCode::not_found, "there is no such job"});
+
+  const auto check = [this, pass_on](Submission& whole, Then<Value>& answer) {
+    Job& job = *whole.placement->job;
+    try {
+      Invocation invocation =
+          job.check(arguments_of(whole.record, whole.input.params, whole.folder.get()));
+      whole.record.status.params = std::move(invocation.shown_params);
+      whole.record.has_secret = !invocation.secrets.empty();
+      if (!whole.record.idempotency_key.empty()) whole.record.digest = digest_of(whole);
+    } catch (const BadParams& error) {
+      job.record()->refused();
+      return answer(net::Error{net::ErrorCode::bad_request, error.what(), error.param});
+    } catch (const SpoolError& error) {
+      return answer(net::Error{error.code, error.what()});
+    }
+    registry.with([&](Registry& runs) { pass_on(runs, std::move(whole), std::move(answer)); });
+  };
+  if (!order.upload) {
+    if (!order.input.empty()) run.input.bytes = std::make_shared<Spool>(std::move(order.input));
+    return check(run, then);
+  }
+
+  const Upload& upload = *order.upload;
+  order.upload->finish(detached, [&upload, check, run = std::move(run),
+                                  then = std::move(then)](const Upload::Content& content) mutable {
+    if (const auto error = upload.error()) return then(*error);
+    if (content.input->is_in_memory()) run.input.bytes = content.input;
+    if (!content.files.empty()) {
+      run.folder = content.folder;
+      run.record.folder = core::to_utf8(content.folder->path().filename());
+      run.record.input_files = content.files;
+    }
+    check(run, then);
+  });
+}
+
+Runs::Runs(std::string advice) : parts_(std::make_unique<Parts>(std::move(advice))) {}
 
 Runs::~Runs() = default;
 
-void Runs::start(RunOrder order, Then<RunStatus> then) {
-  Office& office = *office_;
-  const std::uint64_t size = Store::size_of(order);
-  if (office.unwritten_bytes > kMostUnwrittenBytes) {
-    return then(RunError{RunError::Kind::busy, "too many runs are waiting to be written to disk"});
-  }
-  office.unwritten_bytes += size;
-  auto written = [&office, size, then = std::move(then)](std::variant<RunStatus, RunError> run) {
-    office.unwritten_bytes -= size;
-    then(std::move(run));
-  };
-  office.desk.post([&office, order = std::move(order), written = std::move(written)]() mutable {
-    office.stored.start(std::move(order), std::move(written));
+std::shared_ptr<Upload> Runs::begin_upload(const std::string& job) {
+  const std::string name = core::to_lower(job);
+  std::string folder;
+  bool has_own_limit = false;
+  parts_->registry.with([&](Registry& runs) {
+    folder = runs.new_id();
+    const auto placement = runs.placement_of(name);
+    has_own_limit = placement && placement->settings->max_input_bytes;
   });
+  const auto count_refusal = [parts = parts_.get(), name] {
+    parts->registry.with([&](Registry& runs) { runs.count_refusal_for_room(name); });
+  };
+  return std::make_shared<Upload>(parts_->files.folder(std::move(folder), false),
+                                  has_own_limit ? 0 : std::numeric_limits<std::uint64_t>::max(),
+                                  parts_->disk, count_refusal);
+}
+
+void Runs::call(RunOrder order, std::shared_ptr<Attachment> caller, Then<RunView> then) {
+  parts_->submit(
+      std::move(order), false, std::move(then),
+      [caller = std::move(caller)](Registry& runs, Submission run, Then<RunView> answer) {
+        runs.call(std::move(run), caller, std::move(answer));
+      });
+}
+
+void Runs::start(RunOrder order, Then<RunStatus> then) {
+  parts_->submit(std::move(order), true, std::move(then),
+                 [](Registry& runs, Submission run, Then<RunStatus> answer) {
+                   runs.start(std::move(run), std::move(answer));
+                 });
+}
+
+void Runs::count_refusal(const std::string& job, net::ErrorCode code) {
+  const auto placement = parts_->registry.read(
+      [&](const Registry& runs) { return runs.placement_of(core::to_lower(job)); });
+  if (placement) placement->pool->count_unrun(net::meaning_of(code).counted_as, 1);
 }
 
 void Runs::status(RunQuery query, Then<RunStatus> then) {
-  const auto look = [](const Sight& run) { return run.status; };
-  office_->ask(std::move(query), Watch::nothing, look, std::move(then));
+  parts_->ask(std::move(query), Waiter::Wants::status, 0, giving_status(std::move(then)));
 }
 
-void Runs::list(RunFilter filter, std::string caller, Then<std::vector<RunStatus>> then) {
-  filter.job = core::to_lower(filter.job);
-  auto answer = [&office = *office_, filter = std::move(filter), caller = std::move(caller),
-                 then = std::move(then)] {
-    std::vector<RunStatus> runs;
-    const auto fault = office.keeper.read([&](Store& store) { runs = store.list(filter, caller); });
-    for (RunStatus& run : office.attached.list(filter, caller)) runs.push_back(std::move(run));
-    if (fault && runs.empty()) {
-      then(RunError{RunError::Kind::unavailable, *fault});
-      return true;
-    }
-    std::ranges::sort(runs, std::greater(), &RunStatus::id);
-    runs.resize(std::min(runs.size(), filter.limit));
-    then(std::move(runs));
-    return true;
-  };
-  office_->ask({.answer = std::move(answer)});
+void Runs::view(RunQuery query, Then<RunView> then) {
+  parts_->ask(std::move(query), Waiter::Wants::view, 0, std::move(then));
 }
 
-void Runs::result(RunQuery query, Then<Reply> then) {
-  const auto look = [](const Sight& run) -> std::optional<Reply> {
-    if (!run.has_ended()) return std::nullopt;
-    const Attempt& last = run.status.latest;
-    return reply_to(run.status.id, last, last.state == RunState::ok ? run.output() : "");
-  };
-  office_->ask(std::move(query), Watch::end, look, std::move(then));
+void Runs::follow(RunQuery query, std::uint64_t offset, Then<RunView> then) {
+  parts_->ask(std::move(query), Waiter::Wants::output, offset, std::move(then));
 }
 
-void Runs::follow(RunQuery query, std::uint64_t offset, Then<RunOutput> then) {
-  const auto look = [offset](const Sight& run) -> std::optional<RunOutput> {
-    std::string bytes = run.output(offset, kLargestPiece);
-    if (bytes.empty() && !run.has_ended()) return std::nullopt;
-    return RunOutput{run.status, std::move(bytes)};
-  };
-  office_->ask(std::move(query), Watch::output, look, std::move(then));
-}
-
-void Runs::output(RunQuery query, Then<RunOutput> then) {
-  const auto look = [](const Sight& run) { return RunOutput{run.status, run.output()}; };
-  office_->ask(std::move(query), Watch::nothing, look, std::move(then));
-}
-
-void Runs::error_tail(RunQuery query, Then<RunOutput> then) {
-  const auto look = [](const Sight& run) { return RunOutput{run.status, run.error_tail()}; };
-  office_->ask(std::move(query), Watch::nothing, look, std::move(then));
+void Runs::result(RunQuery query, Then<RunView> then) {
+  parts_->ask(std::move(query), Waiter::Wants::end, 0, std::move(then));
 }
 
 void Runs::cancel(RunQuery query, Then<RunStatus> then) {
-  query.id = core::to_lower(query.id);
-  const auto logged = [caller = query.caller,
-                       then = std::move(then)](std::variant<RunStatus, RunError> outcome) {
-    const auto* run = std::get_if<RunStatus>(&outcome);
-    if (run && run->latest.state == RunState::cancelled) {
-      log::info("run {} of job {} is cancelled{}{}", run->id, run->job,
-                caller.empty() ? "" : " by key ", caller);
+  parts_->ask(std::move(query), Waiter::Wants::cancel, 0, giving_status(std::move(then)));
+}
+
+void Runs::list(RunFilter filter, net::Principal asker, std::stop_token abandoned,
+                Then<std::vector<RunStatus>> then) {
+  filter.job = core::to_lower(filter.job);
+  Listing listing{std::move(filter), std::move(asker), std::move(abandoned), std::move(then)};
+  parts_->registry.with([&](Registry& runs) { runs.list(std::move(listing)); });
+}
+
+void Runs::open_file(RunQuery query, std::string name, Then<std::shared_ptr<const Spool>> then) {
+  const auto open = [&parts = *parts_, name = std::move(name),
+                     then = std::move(then)](const std::variant<RunView, net::Error>& answer) {
+    const auto* const run = std::get_if<RunView>(&answer);
+    if (!run) return then(std::get<net::Error>(answer));
+    if (std::ranges::count(run->status.files, name, &ResultFile::name) == 0) {
+      return then(net::Error{net::ErrorCode::not_found, "this run has no file of that name"});
     }
-    then(std::move(outcome));
+    parts.read_from_disk(then,
+                         [out = parts.files.path_of(run->folder) / RunFolder::kResults, name] {
+                           return std::shared_ptr<const Spool>(open_result(out, name));
+                         });
   };
-  office_->desk.post([&office = *office_, query = std::move(query), logged] {
-    if (!is_run_id(query.id)) return logged(RunError::unknown_run());
-    const auto run = office.attached.find(query.id, false);
-    if (!run) return office.stored.cancel(query, logged);
-    if (!run->status().is_visible_to(query.caller)) return logged(RunError::unknown_run());
-    run->end(RunState::cancelled, kCancelled);
-    office.attached.withdraw(query.id);
-    run->stop();
-    logged(run->status());
+  parts_->ask(std::move(query), Waiter::Wants::status, 0, open);
+}
+
+void Runs::read(std::shared_ptr<const Spool> spool, std::uint64_t offset, std::size_t most,
+                Then<std::string> then) {
+  if (auto bytes = spool->read_from_memory(offset, most)) return then(std::move(*bytes));
+  parts_->read_from_disk(std::move(then), [spool = std::move(spool), offset, most] {
+    return spool->read(offset, most);
   });
 }
 
-StoreStats Runs::stats() const { return office_->keeper.stats(); }
+StoreStats Runs::stats() const { return parts_->registry.read(std::mem_fn(&Registry::stats)); }
 
-net::TicketOffice Runs::attach(std::shared_ptr<Job> job) {
-  return [&attached = office_->attached, job = std::move(job)](const net::Ticket::Holder& holder) {
-    return attached.issue(*job, holder);
-  };
+std::vector<ScheduleStats> Runs::schedules(const std::string& job) const {
+  return parts_->registry.read([&](const Registry& runs) { return runs.schedules(job); });
 }
 
-struct Runs::Change::Outcome {
-  os::Event known;
-  std::optional<Setup> setup;
-};
-
-Runs::Change::Change(Runs& runs) : outcome_(std::make_shared<Outcome>()) {
-  runs.office_->desk.post([&office = *runs.office_, outcome = outcome_] {
-    outcome->known.wait();
-    if (outcome->setup) office.stored.configure(std::move(*outcome->setup));
-  });
+void Runs::describe(std::vector<JobStats>& jobs) const {
+  parts_->registry.with([&](Registry& runs) { runs.describe(jobs); });
 }
 
-Runs::Change::~Change() { outcome_->known.set(); }
-
-void Runs::Change::adopt(Setup setup) { outcome_->setup = std::move(setup); }
-
-void Runs::stop_starting() {
-  office_->desk.post([&office = *office_] { office.stored.stop_starting(); });
+void Runs::expect(const RunSetup& setup) {
+  if (!parts_->files.has_place()) {
+    parts_->files.move_beside(setup.store.path);
+    parts_->files.set_room(setup.store.max_bytes, 0);
+  }
+  parts_->registry.with([&](Registry& runs) { runs.expect(setup); });
 }
+
+void Runs::adopt(RunSetup setup) {
+  parts_->registry.with([&](Registry& runs) { runs.adopt(std::move(setup)); });
+}
+
+void Runs::set_paused(bool paused) {
+  parts_->registry.with([paused](Registry& runs) { runs.set_paused(paused); });
+}
+
+void Runs::stop_starting() { parts_->registry.with(std::mem_fn(&Registry::stop_starting)); }
 
 bool Runs::wait_until_idle(core::Instant deadline) {
-  return office_->when_idle()->wait_until(deadline);
+  return parts_->registry.wait_until(deadline, std::mem_fn(&Registry::is_idle));
 }
+
+core::Duration Runs::longest_grace() const {
+  return parts_->registry.read(std::mem_fn(&Registry::longest_grace));
+}
+
+void Runs::kill_programs() { parts_->registry.with(std::mem_fn(&Registry::kill_programs)); }
 
 void Runs::close() {
   stop_starting();
-  do {
-    office_->desk.post([&office = *office_] { office.stored.interrupt_all(); });
-  } while (!wait_until_idle(core::Clock::now() + std::chrono::milliseconds(100)));
-  office_->desk.post([&office = *office_] { office.stored.let_go(); });
-  office_->when_idle()->wait();
+  const auto is_quiet = [](const Registry& runs) { return !runs.is_busy(); };
+  bool is_closed = false;
+  while (!is_closed) {
+    kill_programs();
+    parts_->registry.wait_until(core::Clock::now() + std::chrono::milliseconds(100), is_quiet);
+    parts_->registry.with([&](Registry& runs) {
+      is_closed = is_quiet(runs);
+      if (is_closed) runs.let_go();
+    });
+  }
 }
 
 }  // namespace tidepool::service

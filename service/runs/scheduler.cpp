@@ -10,7 +10,8 @@ namespace {
 
 // A schedule that is changed in any way is a new one.
 std::string key_of(const std::string& job, const config::Schedule& schedule) {
-  return job + '\n' + net::to_hex(net::sha256(schedule.cron + '\n' + schedule.params)).substr(0, 16);
+  return job + '\n' +
+         net::to_hex(net::sha256(schedule.cron + '\n' + schedule.params)).substr(0, 16);
 }
 
 std::optional<std::chrono::sys_seconds> in_seconds(std::optional<WallTime> time) {
@@ -89,13 +90,14 @@ std::vector<ScheduleStats> Scheduler::stats(const std::string& job) const {
   std::vector<ScheduleStats> stats;
   for (const auto& [position, timetable] : in_order) {
     const ScheduleRecord& record = timetable->record;
-    stats.push_back({.cron = timetable->schedule.cron,
-                     .next = in_seconds(timetable->next),
-                     .last_due = in_seconds(record.last_due),
-                     .last_success = in_seconds(record.last_success),
-                     .last_skipped = in_seconds(record.last_skipped),
-                     .last_state = std::string(record.last_state ? name_of(*record.last_state) : ""),
-                     .is_failing = record.is_failing});
+    stats.push_back(
+        {.cron = timetable->schedule.cron,
+         .next = in_seconds(timetable->next),
+         .last_due = in_seconds(record.last_due),
+         .last_success = in_seconds(record.last_success),
+         .last_skipped = in_seconds(record.last_skipped),
+         .last_state = std::string(record.last_state ? name_of(*record.last_state) : ""),
+         .is_failing = record.is_failing});
   }
   return stats;
 }

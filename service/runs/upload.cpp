@@ -52,8 +52,10 @@ std::string safe_file_name(std::string_view name) {
   return "upload";
 }
 
-Upload::Upload(std::shared_ptr<RunFolder> folder, std::uint64_t most_in_memory, TaskThreads& disk)
+Upload::Upload(std::shared_ptr<RunFolder> folder, std::uint64_t most_in_memory, TaskThreads& disk,
+               std::function<void()> found_no_room)
     : disk_(disk),
+      found_no_room_(std::move(found_no_room)),
       content_{std::make_shared<Spool>(Spool::Overflow{folder, RunFolder::kInput, most_in_memory}),
                {},
                std::move(folder)} {}
@@ -121,6 +123,7 @@ void Upload::take_steps() {
     try {
       if (!has_failed) step();
     } catch (const SpoolError& error) {
+      if (error.code == net::ErrorCode::busy) found_no_room_();
       fail({error.code, error.what()});
     } catch (const std::system_error& error) {
       fail({net::ErrorCode::unavailable, "cannot write an upload: " + error.code().message()});

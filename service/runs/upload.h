@@ -34,8 +34,10 @@ class Upload : public std::enable_shared_from_this<Upload> {
     std::shared_ptr<RunFolder> folder;
   };
 
-  // Input beyond `most_in_memory` is refused if the disk will not have it.
-  Upload(std::shared_ptr<RunFolder> folder, std::uint64_t most_in_memory, TaskThreads& disk);
+  // Input beyond `most_in_memory` is refused if the disk will not have it. `found_no_room` is
+  // called, on any thread, if runs.max_bytes refuses it.
+  Upload(std::shared_ptr<RunFolder> folder, std::uint64_t most_in_memory, TaskThreads& disk,
+         std::function<void()> found_no_room);
   ~Upload();
 
   // What is written from now on is this file, and not the input.
@@ -62,6 +64,7 @@ class Upload : public std::enable_shared_from_this<Upload> {
   void fail(net::Error error);
 
   TaskThreads& disk_;
+  const std::function<void()> found_no_room_;
   Content content_;
 
   // The feeding thread's.

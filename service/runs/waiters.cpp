@@ -85,7 +85,8 @@ void Waiters::for_each(const std::function<void(const Waiter&)>& use) const {
 }
 
 void Waiters::answer(const RunFacts& run, const Choice& choice) {
-  settle(run.record.status.id, choice, [&](const Waiter& waiter) { return answer_to(waiter, run); });
+  settle(run.record.status.id, choice,
+         [&](const Waiter& waiter) { return answer_to(waiter, run); });
 }
 
 void Waiters::refuse(const std::string& id, const net::Error& error, const Choice& choice) {

@@ -9,6 +9,7 @@
 #include "core/os/mutex.h"
 #include "core/pool/supervisor.h"
 #include "net/server/server.h"
+#include "service/api/api.h"
 #include "service/jobs/jobs.h"
 #include "service/program.h"
 #include "service/runs/runs.h"
@@ -45,7 +46,7 @@ class Assembly {
 
   // Any thread.
   std::vector<core::PoolStats> pool_stats() const;
-  std::vector<JobStats> job_stats() const { return jobs_.stats(); }
+  std::vector<JobStats> job_stats() const;
   StoreStats store_stats() const { return runs_.stats(); }
 
  private:
@@ -54,8 +55,8 @@ class Assembly {
   Pools pools_in_force() const;
   const std::shared_ptr<core::Gate>& gate_of(const std::string& job);
   net::ServerSettings wire(const config::Settings& settings, const Pools& pools,
-                           const Runs::Setup& runs);
-  Runs::Setup place(const config::Settings& settings, const Pools& pools, const Jobs::ByName& jobs);
+                           const Jobs::ByName& jobs);
+  RunSetup place(const config::Settings& settings, const Pools& pools, const Jobs::ByName& jobs);
   void retire_all_but(const Pools& kept, const Pools& pools);
 
   const Program& program_;
@@ -64,6 +65,7 @@ class Assembly {
   Jobs jobs_;
   const std::shared_ptr<net::Guesses> guesses_ = std::make_shared<net::Guesses>();
   Runs runs_;
+  Api api_{runs_};
   Certificates certificates_;
   std::vector<net::ListenerOptions> listeners_;  // In force.
   net::Server server_;

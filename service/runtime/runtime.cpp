@@ -21,6 +21,7 @@ using core::Clock;
 
 constexpr core::Duration kProgressPeriod = 500ms;
 constexpr core::Duration kLastReplies = 500ms;  // For interrupted work to return and be answered.
+constexpr core::Duration kLongestGrace = 10s;   // Of a job's grace_ms, within a stop.
 constexpr core::Duration kLogFlush = 2s;
 constexpr core::Duration kLongestTimeWait = 4min;  // That Windows keeps a closed connection for.
 
@@ -139,6 +140,7 @@ class Runtime {
     if (controls_.paused_ != paused_) {
       paused_ = !paused_;
       assembly_->server().set_state(paused_ ? net::ServerState::paused : net::ServerState::running);
+      assembly_->runs().set_paused(paused_);
       log::info("{}", paused_ ? "paused: new connections are turned away" : "resumed");
       events_.paused(paused_);
     }
@@ -219,11 +221,11 @@ class Runtime {
       return server.wait_until_empty(limit) && runs.wait_until_idle(limit);
     };
 
-    runs.stop_starting();
     if (!paused_) server.set_state(net::ServerState::draining);
     while (Clock::now() < drained) controls_.changed_.wait_until(next_report(drained));
 
     server.set_state(net::ServerState::stopping);
+    runs.stop_starting();
     do {
       if (wait_for_work(next_report(deadline))) return true;
     } while (Clock::now() < deadline);
@@ -231,11 +233,18 @@ class Runtime {
     log::warn("stop_timeout_ms has passed: interrupting {} running requests",
               assembly_->running_requests());
     assembly_->interrupt_work();
+    const core::Instant killing = Clock::now() + std::min(runs.longest_grace(), kLongestGrace);
+    while (Clock::now() < killing && runs.longest_grace() > core::Duration::zero()) {
+      events_.stopping(killing + kLastReplies + kLogFlush - Clock::now());
+      runs.wait_until_idle(std::min(killing, Clock::now() + kProgressPeriod));
+    }
+    runs.kill_programs();
     const core::Instant last = Clock::now() + kLastReplies;
     const bool all_stored = runs.wait_until_idle(last);
     server.wait_until_empty(last);
     const std::size_t running = assembly_->running_requests();
     if (running > 0) log::error("exiting without {} handlers that have not returned", running);
+    if (running == 0 && !all_stored) log::error("exiting with runs whose end could not be stored");
     return running == 0 && all_stored;
   }
 

@@ -119,6 +119,7 @@ class Transition {
     status_.latest = {end.state, status_.latest.started_at, now_.wall, end.exit_code,
                       std::move(end.error)};
     status_.answer_status = end.answer_status;
+    status_.output_is_json = end.output_is_json;
     status_.files = std::move(end.files);
     status_.retry_at.reset();
     run_.stage = Stage::ended;

@@ -25,6 +25,7 @@ struct RunEnd {
   std::string error;
   std::optional<std::int64_t> exit_code;
   int answer_status = 0;
+  bool output_is_json = false;
   std::vector<ResultFile> files;
 };
 

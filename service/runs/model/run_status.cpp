@@ -6,6 +6,7 @@
 #include "core/format.h"
 #include "core/text.h"
 #include "core/url.h"
+#include "core/utc.h"
 #include "net/key.h"
 #include "service/runs/model/run_id.h"
 
@@ -15,14 +16,7 @@ namespace {
 using Json = nlohmann::ordered_json;
 
 Json time_json(const std::optional<WallTime>& time) {
-  if (!time) return nullptr;
-  const auto day = std::chrono::floor<std::chrono::days>(*time);
-  const std::chrono::year_month_day date(day);
-  const std::chrono::hh_mm_ss clock(*time - day);
-  return fmt::format("{:04}-{:02}-{:02}T{:02}:{:02}:{:02}.{:03}Z", static_cast<int>(date.year()),
-                     static_cast<unsigned>(date.month()), static_cast<unsigned>(date.day()),
-                     clock.hours().count(), clock.minutes().count(), clock.seconds().count(),
-                     clock.subseconds().count());
+  return time ? Json(core::utc_text(*time)) : Json();
 }
 
 Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
@@ -75,11 +69,8 @@ bool RunFilter::admits(const RunStatus& run) const {
 }
 
 std::optional<std::string> RunFilter::read_query(std::string_view query) {
-  while (!query.empty()) {
-    const std::string_view pair = query.substr(0, query.find('&'));
-    query.remove_prefix(std::min(pair.size() + 1, query.size()));
-    const std::string name = core::to_lower(pair.substr(0, pair.find('=')));
-    const std::string value = core::to_lower(pair.substr(std::min(name.size() + 1, pair.size())));
+  while (const auto field = core::take_query_field(query)) {
+    const std::string name = core::to_lower(field->name), value = core::to_lower(field->value);
     if (name == "state") {
       state = run_state_named(value);
       if (!state) return "state is one of queued, running, ok, failed, interrupted and cancelled";
@@ -92,8 +83,8 @@ std::optional<std::string> RunFilter::read_query(std::string_view query) {
       before = value;
       if (!is_run_id(before)) return "before is the id of a run";
     } else if (name == "job") {
-      job = core::percent_decoded(value).value_or(value);
-    } else if (!pair.empty()) {
+      job = value;
+    } else {
       return "runs are chosen by job, state, limit and before";
     }
   }
@@ -115,7 +106,8 @@ std::string to_json(const RunStatus& run) {
   for (const Attempt& attempt : run.earlier) add_attempt(earlier.emplace_back(), attempt);
   json["params"] = Json::parse(run.params, nullptr, false);
   Json& files = json["files"] = Json::array();
-  for (const ResultFile& file : run.files) files.push_back({{"name", file.name}, {"size", file.size}});
+  for (const ResultFile& file : run.files)
+    files.push_back({{"name", file.name}, {"size", file.size}});
   return json.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 

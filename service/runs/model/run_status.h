@@ -61,7 +61,8 @@ struct RunStatus {
   std::optional<WallTime> retry_at;  // While it backs off.
   std::string params = "{}";         // As JSON, without secrets.
   std::vector<ResultFile> files;
-  int answer_status = 0;  // The 4xx that the job's exit_codes gave.
+  int answer_status = 0;        // The 4xx that the job's exit_codes gave.
+  bool output_is_json = false;  // A function returned something other than text or bytes.
 };
 
 // As much of an error as a listing or an earlier attempt gives.

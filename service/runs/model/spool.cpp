@@ -13,8 +13,8 @@ auto on_disk(const char* action, Use use) {
   try {
     return use();
   } catch (const std::system_error& error) {
-    throw SpoolError(net::ErrorCode::unavailable, std::string("cannot ") + action +
-                                                      " a run's file: " + error.code().message());
+    throw SpoolError(net::ErrorCode::unavailable,
+                     std::string("cannot ") + action + " a run's file: " + error.code().message());
   }
 }
 

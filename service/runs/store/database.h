@@ -59,7 +59,8 @@ class Rows {
   int bound_ = 0;
 };
 
-// A connection to an SQLite file that exists, for one thread at a time. All of it throws StoreError.
+// A connection to an SQLite file that exists, for one thread at a time. All of it throws
+// StoreError.
 class Database {
  public:
   explicit Database(const std::filesystem::path& file);
@@ -92,7 +93,7 @@ class Database {
   // These three never throw.
   void roll_back();
   bool checkpoint();  // Folds the write-ahead log into the file, and empties it.
-  bool has_moved();  // The file has been deleted or renamed since it was opened.
+  bool has_moved();   // The file has been deleted or renamed since it was opened.
 
   // Whether closing may fold the write-ahead log into the file. At first it may not.
   void tidy_on_close(bool tidy);

@@ -102,7 +102,8 @@ class RunFiles::Folder final : public RunFolder {
     std::filesystem::path level = path() / core::path_from_utf8(file);
     try {
       os::File(level, os::File::Mode::sync).sync();
-      while (level != files_.store_path().parent_path()) os::sync_folder(level = level.parent_path());
+      while (level != files_.store_path().parent_path())
+        os::sync_folder(level = level.parent_path());
     } catch (const std::system_error& error) {
       throw SpoolError(net::ErrorCode::unavailable,
                        "cannot write a run's file: " + error.code().message());

@@ -70,7 +70,8 @@ bool is_same_request(RunTables& tables, const RunRecord& first, const RunWrite& 
 }
 
 WriteResult add_unless_repeated(RunTables& tables, const RunWrite& write, std::uint64_t max_bytes) {
-  auto first = write.record.idempotency_key.empty() ? std::nullopt : tables.find_by_key(write.record);
+  auto first =
+      write.record.idempotency_key.empty() ? std::nullopt : tables.find_by_key(write.record);
   if (first) {
     if (!is_same_request(tables, *first, write)) return {Outcome::conflict};
     const RunState state = first->status.latest.state;
@@ -149,9 +150,10 @@ WriteResult update(RunTables& tables, const RunWrite& write, std::uint64_t max_b
   note_in_schedule(tables, record);
   if (write.notice) add(tables, write.notice->record, write.notice->input);
 
-  WriteResult result{.outcome = Outcome::saved,
-                     .has_output = problem.empty(),
-                     .has_files = record.output_place == OutputPlace::file || !status.files.empty()};
+  WriteResult result{
+      .outcome = Outcome::saved,
+      .has_output = problem.empty(),
+      .has_files = record.output_place == OutputPlace::file || !status.files.empty()};
   if (write.reads_input) {
     result.input = {tables.read(id, Stream::params),
                     std::make_shared<Spool>(tables.read(id, Stream::input))};

@@ -19,8 +19,9 @@ namespace {
 
 constexpr std::size_t kPieceBytes = 1 << 20;
 
-constexpr const char* kOfRun = " FROM pieces WHERE run = (SELECT number FROM runs WHERE id = ?1) "
-                               "AND stream = ?2";
+constexpr const char* kOfRun =
+    " FROM pieces WHERE run = (SELECT number FROM runs WHERE id = ?1) "
+    "AND stream = ?2";
 
 std::string select_run(std::string_view rest) {
   return std::string(
@@ -62,13 +63,15 @@ void visit_details(Record& record, Visit visit) {
   visit("has_secret", record.has_secret);
   visit("reply", record.reply);
   visit("output_place", record.output_place);
+  visit("output_is_json", record.status.output_is_json);
   visit("files", record.status.files);
 }
 
 std::string details_of(const RunRecord& record) {
   nlohmann::json details;
   visit_details(record, [&]<typename Value>(const char* name, const Value& value) {
-    if (nlohmann::json json = value; json != nlohmann::json(Value{})) details[name] = std::move(json);
+    if (nlohmann::json json = value; json != nlohmann::json(Value{}))
+      details[name] = std::move(json);
   });
   return details.is_null() ? "" : details.dump();
 }
@@ -141,7 +144,9 @@ void SqlTables::complete_format_1(RunRecord& record) {
   const std::string query = read(status.id, Stream::params);
   record.request_bytes = request_bytes_of(record, {query}) + size(status.id, Stream::input);
   auto params = nlohmann::json::object();
-  QUERY_LOOP
+  for (std::string_view rest = query; const auto field = core::take_query_field(rest);) {
+    params[core::to_lower(field->name)] = field->has_value ? field->value : "true";
+  }
   status.params = params.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
 }
 
@@ -192,9 +197,9 @@ std::vector<std::string> SqlTables::ready(const std::string& job, std::size_t mo
 }
 
 std::vector<std::string> SqlTables::unsettled() {
-  return texts_in(database_.query(
-      "SELECT id FROM runs WHERE state = 'running' UNION ALL "
-      "SELECT id FROM runs INDEXED BY backing_off WHERE retry_at IS NOT NULL"));
+  return texts_in(
+      database_.query("SELECT id FROM runs WHERE state = 'running' UNION ALL "
+                      "SELECT id FROM runs INDEXED BY backing_off WHERE retry_at IS NOT NULL"));
 }
 
 void SqlTables::put(const RunRecord& record) {
@@ -310,7 +315,8 @@ void SqlTables::erase(const ScheduleRecord& schedule) {
 }
 
 void SqlTables::touch() {
-  database_.execute(fmt::format("PRAGMA user_version = {}", database_.number("PRAGMA user_version")));
+  database_.execute(
+      fmt::format("PRAGMA user_version = {}", database_.number("PRAGMA user_version")));
 }
 
 }  // namespace tidepool::service

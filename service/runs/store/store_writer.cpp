@@ -105,11 +105,10 @@ void StoreWriter::write(const StoreBatch& batch, StoreReport& report) {
   const std::uint64_t max_bytes = batch.settings.max_bytes;
   std::vector<Step> steps;
   for (std::size_t i = 0; i < batch.writes.size(); ++i) {
-    steps.push_back(
-        {[&, i](RunTables& tables) {
-           report.results[i] = write_run(tables, batch.writes[i], max_bytes);
-         },
-         [&, i] { report.results[i] = {WriteResult::Outcome::failed}; }});
+    steps.push_back({[&, i](RunTables& tables) {
+                       report.results[i] = write_run(tables, batch.writes[i], max_bytes);
+                     },
+                     [&, i] { report.results[i] = {WriteResult::Outcome::failed}; }});
   }
   std::vector<const ScheduleTick*> skipped;
   report.released_retries = true;

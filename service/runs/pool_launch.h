@@ -1,0 +1,29 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "service/runs/locked_registry.h"
+#include "service/runs/model/task_threads.h"
+
+namespace tidepool::service {
+
+// Gives runs to real pools, each as a packet of one request, and brings back what the pools say.
+class PoolLauncher final : private core::ResultSink {
+ public:
+  PoolLauncher(LockedRegistry& registry, TaskThreads& errands)
+      : registry_(registry), errands_(errands) {}
+
+  std::shared_ptr<Launch> prepare(const std::string& id, std::shared_ptr<const Placement> placement,
+                                  std::shared_ptr<Attachment> caller);
+
+ private:
+  class PoolLaunch;
+
+  void deliver(std::span<core::Result> results) override;
+
+  LockedRegistry& registry_;
+  TaskThreads& errands_;
+};
+
+}  // namespace tidepool::service
