@@ -3,6 +3,7 @@
 #include <cstdlib>
 #include <iostream>
 
+#include "net/transport/openssl_setup.h"
 #include "service/host/banner.h"
 #include "service/host/commands.h"
 #include "service/host/host.h"
@@ -45,6 +46,7 @@ bool was_double_clicked() {
 }  // namespace
 
 std::vector<std::string> enter_process(int /*argc*/, char** /*argv*/) {
+  net::keep_openssl_from_loading_files();
   static const UINT shells_code_page = GetConsoleOutputCP();
   if (SetConsoleOutputCP(CP_UTF8)) std::atexit([] { SetConsoleOutputCP(shells_code_page); });
 
