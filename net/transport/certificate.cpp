@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <array>
 #include <ctime>
+#include <functional>
 #include <utility>
 
 #include "net/transport/openssl.h"
@@ -98,8 +99,20 @@ Parts read_parts(const TlsOptions& files) {
   return parts;
 }
 
-// The key's own certificate, then its issuer, and so on. Any others stay at the end.
-void put_in_order(Parts& parts, const TlsOptions& files) {
+std::chrono::sys_seconds time_of(const ASN1_TIME* time) {
+  using namespace std::chrono;
+  std::tm utc{};
+  ASN1_TIME_to_tm(time, &utc);
+  return sys_days(year(utc.tm_year + 1900) / (utc.tm_mon + 1) / utc.tm_mday) + hours(utc.tm_hour) +
+         minutes(utc.tm_min) + seconds(utc.tm_sec);
+}
+
+// The key's own certificate, then its issuer, and so on. Any others stay at the end. Returns the
+// length of that chain.
+std::size_t put_in_order(Parts& parts, const TlsOptions& files) {
+  // Of an issuer's old and renewed certificates, a client takes the one that is still valid.
+  std::ranges::sort(parts.certificates, std::greater(),
+                    [](const auto& one) { return time_of(X509_get0_notAfter(one.get())); });
   auto next = parts.certificates.begin();
   const auto bring_forward = [&](const auto& is_next) {
     const auto found = std::find_if(next, parts.certificates.end(), is_next);
@@ -114,17 +127,12 @@ void put_in_order(Parts& parts, const TlsOptions& files) {
                    "the key does not match the certificate in " + core::to_utf8(files.certificate));
   }
   while (bring_forward([&](const auto& one) {
-    return X509_check_issued(one.get(), std::prev(next)->get()) == X509_V_OK;
+    X509* last = std::prev(next)->get();
+    return X509_check_issued(one.get(), last) == X509_V_OK &&
+           X509_NAME_cmp(X509_get_subject_name(one.get()), X509_get_subject_name(last)) != 0;
   })) {
   }
-}
-
-std::chrono::sys_seconds time_of(const ASN1_TIME* time) {
-  using namespace std::chrono;
-  std::tm utc{};
-  ASN1_TIME_to_tm(time, &utc);
-  return sys_days(year(utc.tm_year + 1900) / (utc.tm_mon + 1) / utc.tm_mday) + hours(utc.tm_hour) +
-         minutes(utc.tm_min) + seconds(utc.tm_sec);
+  return static_cast<std::size_t>(next - parts.certificates.begin());
 }
 
 std::string subject_of(const X509* certificate) {
@@ -147,12 +155,19 @@ std::string fingerprint_of(const X509* certificate) {
 
 Certificate Certificate::load(const TlsOptions& files) {
   Parts parts = read_parts(files);
-  put_in_order(parts, files);
+  const std::size_t chain_length = put_in_order(parts, files);
   X509* leaf = parts.certificates.front().get();
   Certificate loaded{.context = openssl::make_context(TLS_server_method()),
                      .subject = subject_of(leaf),
-                     .valid_from = time_of(X509_get0_notBefore(leaf)),
-                     .valid_until = time_of(X509_get0_notAfter(leaf))};
+                     .valid_from = {time_of(X509_get0_notBefore(leaf))},
+                     .valid_until = {time_of(X509_get0_notAfter(leaf))}};
+  for (std::size_t i = 1; i < chain_length; ++i) {
+    const X509* issuer = parts.certificates[i].get();
+    const auto from = time_of(X509_get0_notBefore(issuer));
+    const auto until = time_of(X509_get0_notAfter(issuer));
+    if (from > loaded.valid_from.time) loaded.valid_from = {from, subject_of(issuer)};
+    if (until < loaded.valid_until.time) loaded.valid_until = {until, subject_of(issuer)};
+  }
   SSL_CTX* context = loaded.context.get();
   // Resuming would need a key for tickets, which would undo forward secrecy unless it were rotated.
   SSL_CTX_set_options(context, SSL_OP_NO_TICKET);

@@ -16,10 +16,16 @@ struct Certificate {
   // Throws TlsError, which names the file and the cause. The dates are for the caller to judge.
   static Certificate load(const TlsOptions& files);
 
+  // One end of the time in which the certificate and all its issuers are valid.
+  struct Limit {
+    std::chrono::sys_seconds time;
+    std::string issuer;  // The one whose date it is. Empty if it is the certificate's own.
+  };
+
   std::shared_ptr<ssl_ctx_st> context;
   std::string subject;
   std::string fingerprint;  // Of the whole chain.
-  std::chrono::sys_seconds valid_from, valid_until;
+  Limit valid_from, valid_until;
 };
 
 // The one in force for a listener, or null if the listener has gone. Called on the I/O threads.

@@ -30,21 +30,27 @@ std::string text_of(sys_seconds time) {
                      clock.hours().count(), clock.minutes().count(), clock.seconds().count());
 }
 
+std::string owner_of(const net::Certificate::Limit& limit) {
+  return limit.issuer.empty() ? "the certificate" : "the certificate of its issuer " + limit.issuer;
+}
+
 // Why clients would refuse it at this time, if they would.
 std::optional<net::TlsError> lapse_of(const net::Certificate& certificate,
                                       const net::TlsOptions& files) {
-  if (this_second() > certificate.valid_until) {
-    return net::TlsError(files.certificate,
-                         "the certificate expired at " + text_of(certificate.valid_until));
+  const auto &from = certificate.valid_from, &until = certificate.valid_until;
+  if (this_second() > until.time) {
+    return net::TlsError(files.certificate, owner_of(until) + " expired at " + text_of(until.time));
   }
-  if (this_second() >= certificate.valid_from) return std::nullopt;
+  if (this_second() >= from.time) return std::nullopt;
   return net::TlsError(files.certificate,
-                       "the certificate is not valid until " + text_of(certificate.valid_from));
+                       owner_of(from) + " is not valid until " + text_of(from.time));
 }
 
 void log_loaded(const net::Certificate& certificate, const net::TlsOptions& files) {
-  log::info("serving the certificate in {}: {}, valid until {}", core::to_utf8(files.certificate),
-            certificate.subject, text_of(certificate.valid_until));
+  const auto& [time, issuer] = certificate.valid_until;
+  log::info("serving the certificate in {}: {}, valid until {}{}", core::to_utf8(files.certificate),
+            certificate.subject, text_of(time),
+            issuer.empty() ? "" : ", when its issuer " + issuer + " expires");
 }
 
 // False if there is nothing to warn of.
@@ -53,9 +59,10 @@ bool warn_of_dates(const net::Certificate& certificate, const net::TlsOptions& f
     log::warn("{}", lapse->what());
     return true;
   }
-  if (certificate.valid_until - this_second() > CertificateStatus::kNotice) return false;
-  log::warn("{}: the certificate expires at {}; renew it", core::to_utf8(files.certificate),
-            text_of(certificate.valid_until));
+  const auto& until = certificate.valid_until;
+  if (until.time - this_second() > CertificateStatus::kNotice) return false;
+  log::warn("{}: {} expires at {}; renew it", core::to_utf8(files.certificate), owner_of(until),
+            text_of(until.time));
   return true;
 }
 
@@ -152,8 +159,8 @@ std::vector<CertificateStatus> Certificates::status() const {
     std::string file = core::to_utf8(files.certificate);
     // Two listeners may name one file in different words, and a metric's labels must be unique.
     if (std::ranges::count(all, file, &CertificateStatus::file) > 0) continue;
-    all.push_back({std::move(file), certificate->subject, text_of(certificate->valid_until),
-                   certificate->valid_until - this_second(), error});
+    all.push_back({std::move(file), certificate->subject, text_of(certificate->valid_until.time),
+                   certificate->valid_until.time - this_second(), error});
   }
   return all;
 }

@@ -236,7 +236,7 @@ def test_renewal_drops_no_connection(serve, authority):
 
         shutil.copy(second["key"], tls["key"])
         wait_until(lambda: name_served() == "second", "the renewal")
-        assert certificate()["days_left"] == 89 and certificate()["error"] is None
+        assert certificate()["days_left"] == 29 and certificate()["error"] is None
         assert old_client.ask("ECHO still here") == "OK still here"
 
     for part, file in authority.issue("stale", days=-1).items():
