@@ -7,6 +7,7 @@
 
 #include "core/log.h"
 #include "net/listen/bind_error.h"
+#include "net/transport/socket_error.h"
 #include "net/transport/socket_os.h"
 
 namespace tidepool::net {
@@ -20,11 +21,19 @@ bool lacks_address(const std::error_code& error) {
   return is_missing_address(error) || error == asio::error::address_family_not_supported;
 }
 
+// Whether an old socket on the same port number keeps a listener from this address.
+bool overlaps(const Port& old, const ListenerOptions& wanted, const Endpoint& endpoint) {
+  const IpAddress &held = old.bound.address, &asked = endpoint.address;
+  const IpAddress any = asked.is_v4() ? IpAddress::from_v4({}) : IpAddress{};
+  return old.is_open() && is_udp(*old.options) == is_udp(wanted) && held.is_v4() == asked.is_v4() &&
+         (held == asked || held == any || asked == any);
+}
+
 std::string bind_failure(const Listening& place, const std::error_code& error) {
   const std::string_view advice =
       lacks_address(error) ? "this machine does not have that address" : bind_advice(error);
   return fmt::format("cannot listen on {}{}: {}{}{}", place.where(),
-                     place.protocol == Protocol::udp_echo ? " (UDP)" : "", error.message(),
+                     place.protocol == Protocol::udp_echo ? " (UDP)" : "", describe(error),
                      advice.empty() ? "" : "; ", advice);
 }
 
@@ -56,9 +65,9 @@ std::vector<Listening> Listeners::configure(const std::vector<ListenerOptions>& 
   Ports unused = ports_;
   Slots slots = plan(wanted, unused);
   try {
-    // Those that may need an old socket closed go last, when little else can fail.
-    bind(slots, unused, false);
-    bind(slots, unused, true);
+    // No old socket is closed until all that can open beside the old ones has opened.
+    bind(slots, unused, /*may_close=*/false);
+    bind(slots, unused, /*may_close=*/true);
     report_skipped(slots);
   } catch (const BindError& error) {
     slots.clear();
@@ -124,11 +133,9 @@ Listeners::Slots Listeners::plan(const std::vector<ListenerOptions>& wanted, Por
   return slots;
 }
 
-void Listeners::bind(Slots& slots, const Ports& unused, bool overlapping) {
+void Listeners::bind(Slots& slots, const Ports& unused, bool may_close) {
   for (auto slot = slots.begin(); slot != slots.end(); ++slot) {
-    if (slot->port || slot->skipped_for || unused.contains(slot->endpoint.port) != overlapping) {
-      continue;
-    }
+    if (slot->port || slot->skipped_for) continue;
     Endpoint endpoint = slot->endpoint;
     if (slot->is_second_family) {
       if (!std::prev(slot)->port) continue;
@@ -137,10 +144,16 @@ void Listeners::bind(Slots& slots, const Ports& unused, bool overlapping) {
     const std::shared_ptr<Port> port = make_port(slot->options->protocol);
     port->configured = slot->endpoint;
     std::error_code error = port->open(endpoint);
-    if (error && overlapping) {
-      for (auto [old, end] = unused.equal_range(endpoint.port); old != end; ++old) {
-        old->second->close();
+    std::vector<Port*> in_the_way;
+    if (error && !lacks_address(error) && !is_out_of_resources(error)) {
+      for (auto [old, end] = unused.equal_range(slot->endpoint.port); old != end; ++old) {
+        if (overlaps(*old->second, *slot->options, endpoint))
+          in_the_way.push_back(old->second.get());
       }
+    }
+    if (!in_the_way.empty()) {
+      if (!may_close) continue;
+      for (Port* old : in_the_way) old->close();
       error = port->open(endpoint);
     }
     if (error && slot->endpoint.port != endpoint.port) error = port->open(slot->endpoint);

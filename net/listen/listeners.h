@@ -36,7 +36,7 @@ class Listeners {
 
   static Slots plan(const std::vector<ListenerOptions>& wanted, Ports& unused);
   static void report_skipped(const Slots& slots);
-  void bind(Slots& slots, const Ports& unused, bool overlapping);
+  void bind(Slots& slots, const Ports& unused, bool may_close);
   std::string reopen_closed_ports();
   std::shared_ptr<Port> make_port(Protocol protocol);
   std::vector<Listening> adopt(const Slots& slots);

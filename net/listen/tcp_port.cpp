@@ -5,6 +5,7 @@
 #include "net/asio_address.h"
 #include "net/listen/admission.h"
 #include "net/listen/port.h"
+#include "net/transport/socket_error.h"
 #include "net/transport/socket_os.h"
 
 namespace tidepool::net {
@@ -66,7 +67,7 @@ class TcpPort final : public Port, public std::enable_shared_from_this<TcpPort> 
       return start();
     }
     static log::Throttle failures;
-    failures.warn("cannot accept connections on {}: {}", bound.text(), error.message());
+    failures.warn("cannot accept connections on {}: {}", bound.text(), describe(error));
     timer_.expires_after(kAcceptBackOff);
     timer_.async_wait([self = shared_from_this()](std::error_code) {
       self->accepting_ = false;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "net/transport/socket_error.h"
 #include "net/transport/socket_os.h"
 
 namespace tidepool::net {
@@ -60,14 +61,14 @@ class TcpTransport final : public Transport, public std::enable_shared_from_this
   NativeSocket native() { return static_cast<NativeSocket>(socket_.native_handle()); }
 
   void on_read(std::error_code error, std::size_t size) {
-    if (error && error != asio::error::eof) return receiver_->failed(error.message());
+    if (error && error != asio::error::eof) return receiver_->failed(describe(error));
     if (size < own_buffer_.size() || !receiver_->wants_large_reads()) {
       return receiver_->received({own_buffer_.data(), size});
     }
     std::ranges::copy(own_buffer_, shared_buffer_.begin());
     size += socket_.read_some(asio::buffer(shared_buffer_) + size, error);
     if (error && error != asio::error::eof && error != asio::error::would_block) {
-      return receiver_->failed(error.message());
+      return receiver_->failed(describe(error));
     }
     receiver_->received({shared_buffer_.data(), size});
   }
@@ -80,7 +81,7 @@ class TcpTransport final : public Transport, public std::enable_shared_from_this
   }
 
   void on_written(std::error_code error, std::size_t size) {
-    if (error) return receiver_->failed(error.message());
+    if (error) return receiver_->failed(describe(error));
     offset_ += size;
     if (offset_ < unsent_.size()) {
       write_unsent();

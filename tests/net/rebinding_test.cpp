@@ -41,7 +41,7 @@ class Rebinding : public testing::Test {
     listen_on("127.0.0.1");
     system_.keeps_port = true;
     EXPECT_THAT(
-        [&] { listen_on("127.0.0.2"); },
+        [&] { listen_on("0.0.0.0"); },
         testing::ThrowsMessage<BindError>(testing::HasSubstr("127.0.0.1:1 had to be closed")));
     EXPECT_EQ(system_.listeners, 0);
   }
@@ -64,8 +64,15 @@ TEST_F(Rebinding, AFailedRollbackIsTriedUntilItSucceeds) {
 TEST_F(Rebinding, AMoveThatSucceedsLaterEndsTheTries) {
   fail_to_move();
   system_.keeps_port = false;
-  listen_on("127.0.0.2");
+  listen_on("0.0.0.0");
   io_.run();
+  EXPECT_EQ(system_.listeners, 1);
+}
+
+TEST_F(Rebinding, AListenerThatCannotBeInTheWayStaysOpen) {
+  listen_on("127.0.0.1");
+  system_.keeps_port = true;
+  EXPECT_THROW(listen_on("127.0.0.2"), BindError);
   EXPECT_EQ(system_.listeners, 1);
 }
 
