@@ -7,7 +7,6 @@
 namespace tidepool::net {
 namespace {
 
-constexpr std::size_t kBytesPerCount = 1500;
 constexpr std::uint16_t kFirstUserPort = 1024;
 
 // Services above that which answer what they are sent: SQL Server Browser, SSDP, NFS, RDP, STUN,
@@ -40,7 +39,7 @@ std::optional<std::string_view> DatagramGuard::objection(const DatagramEnds& end
     return "it comes from the port of a well-known service";
   }
   if (own_ports_.contains(port)) return "it comes from a port that this server echoes on";
-  const int cost = 1 + static_cast<int>(size / kBytesPerCount);
+  const int cost = datagram_cost(size);
   if (kDatagramsFromOneSource.admits(paid_up_[hash(address, 0) % paid_up_.size()], now, cost)) {
     return std::nullopt;
   }

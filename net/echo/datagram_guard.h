@@ -12,8 +12,11 @@
 
 namespace tidepool::net {
 
-// For one source address over all our ports. A datagram counts once for each 1,500 bytes.
+// For one source address over all our ports.
 inline constexpr RateLimit kDatagramsFromOneSource{.per_second = 1000, .burst = 500};
+
+// How many times a datagram counts toward that.
+constexpr int datagram_cost(std::size_t size) { return 1 + static_cast<int>(size / 1500); }
 
 // Anyone can forge a datagram's source, so this decides which may be echoed. Its memory is fixed:
 // sources are told apart by a keyed hash, and the few that collide share one rate.

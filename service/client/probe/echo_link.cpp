@@ -8,16 +8,23 @@
 namespace tidepool::service::probe {
 
 EchoLink::EchoLink(Path& path, std::uint16_t port)
-    : options_(path.options),
+    : path_(path),
       server_(path.address, port),
-      messages_(path.random()),
+      messages_(path.random(), path.options.size),
       socket_(path.io),
       alarm_(path.io) {}
 
 void EchoLink::exchange(Done done) {
   done_ = std::move(done);
   if (socket_.is_open()) return send();
-  connect();
+  const core::Instant turn = path_.take_turn();
+  if (turn <= core::Clock::now()) return connect();
+  alarm_.set(turn, [this] { connect(); });
+}
+
+void EchoLink::abandon() {
+  done_ = nullptr;
+  finish(went_silent());
 }
 
 void EchoLink::rest(core::Instant until, Done done) {
@@ -30,13 +37,23 @@ void EchoLink::connect() {
   alarm_.set(core::Clock::now() + options_.timeout,
              [this] { finish(verdict_on_error(asio::error::timed_out)); });
   open_for(server_, socket_);
-  socket_.async_connect(server_, lifeline_.guard([this](std::error_code error) {
-    // On this machine, a closed port can be given to the socket itself, which then echoes.
-    if (!error && socket_.local_endpoint(error) == server_) error = asio::error::connection_refused;
-    if (error) return finish(verdict_on_error(error));
-    socket_.set_option(asio::ip::tcp::no_delay(true), error);
-    send();
-  }));
+  sent_at_ = core::Clock::now();
+  socket_.async_connect(server_,
+                        lifeline_.guard([this](std::error_code error) { connected(error); }));
+}
+
+void EchoLink::connected(std::error_code error) {
+  // On this machine, a closed port can be given to the socket itself, which then echoes.
+  std::error_code ignored;
+  if (!error && socket_.local_endpoint(ignored) == server_) error = asio::error::connection_refused;
+  // A closed port refuses; only a connection that was accepted can be reset.
+  if (error == asio::error::connection_reset) {
+    return finish(options_.connect ? Verdict{} : verdict_on_end(error), error);
+  }
+  if (error) return finish(verdict_on_error(error));
+  if (options_.connect) return finish({});
+  socket_.set_option(asio::ip::tcp::no_delay(true), ignored);
+  send();
 }
 
 void EchoLink::send() {
@@ -48,9 +65,9 @@ void EchoLink::send() {
             "it connects, but nothing comes back: another kind of service, or a "
             "proxy or firewall that holds the data"});
   });
-  // It fits in any socket's buffer, since all before it has come back.
-  std::error_code reported_by_the_read;
-  asio::write(socket_, asio::buffer(sent_), reported_by_the_read);
+  // The read reports any error.
+  const auto kept = std::make_shared<const std::string>(sent_);
+  asio::async_write(socket_, asio::buffer(*kept), [kept](std::error_code, std::size_t) {});
   read();
 }
 
@@ -74,11 +91,12 @@ void EchoLink::received(const std::error_code& error, std::string_view bytes) {
 }
 
 void EchoLink::finish(Verdict verdict, std::error_code error) {
-  const Outcome outcome{std::move(verdict), !sent_.empty(), core::Clock::now() - sent_at_, error};
+  const Outcome outcome{std::move(verdict), options_.connect || !sent_.empty(),
+                        core::Clock::now() - sent_at_, error};
   alarm_.cancel();
   sent_.clear();
   reply_.clear();
-  if (!outcome.verdict.is_ok()) {
+  if (!outcome.verdict.is_ok() || options_.connect) {
     lifeline_.cut();
     is_reading_ = false;
     socket_.close(error);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <asio/ip/tcp.hpp>
 #include <functional>
 #include <memory>
@@ -24,11 +25,14 @@ class EchoLink {
 
   EchoLink(Path& path, std::uint16_t port);
 
-  // Sends a message and checks every byte that comes back.
+  // Sends a message and checks every byte that comes back. With --connect, only connects.
   void exchange(Done done);
 
   // After an exchange: stays silent until then, and says at once if the connection ends.
   void rest(core::Instant until, Done done);
+
+  // Gives up an exchange or a rest without a word.
+  void abandon();
 
   // After an exchange, for other uses.
   asio::ip::tcp::socket& socket() { return socket_; }
@@ -38,12 +42,14 @@ class EchoLink {
 
  private:
   void connect();
+  void connected(std::error_code error);
   void send();
   void read();
   void received(const std::error_code& error, std::string_view bytes);
   void finish(Verdict verdict, std::error_code error = {});
 
-  const Options& options_;
+  Path& path_;
+  const Options& options_ = path_.options;
   const asio::ip::tcp::endpoint server_;
   const Messages messages_;
   asio::ip::tcp::socket socket_;
@@ -54,7 +60,7 @@ class EchoLink {
   std::string sent_, reply_;  // Empty between exchanges.
   core::Instant sent_at_;
   bool is_reading_ = false;
-  Inbox inbox_ = make_inbox(256);
+  Inbox inbox_ = make_inbox(std::max<std::size_t>(options_.size, 256));
 };
 
 }  // namespace tidepool::service::probe

@@ -8,10 +8,13 @@ namespace {
 
 using Outcome = EchoLink::Outcome;
 
-// Connections that each echo, stay silent for a different time, and then try to echo again.
+constexpr std::chrono::seconds kPauseAfterFailure{1};
+
+// Connections that each echo, stay silent for a different time, and then try to echo again. They
+// are opened one by one, for the longest silence first. A server may take only some of them.
 class IdleTrial final : public Trial {
  public:
-  using Trial::Trial;
+  IdleTrial(Path& path, std::uint16_t port) : Trial(path, port), pause_(path.io) {}
 
  private:
   struct Sleeper {
@@ -25,19 +28,39 @@ class IdleTrial final : public Trial {
     std::optional<IdleLoss> loss;
   };
 
-  void begin() override {
+  void begin() override { open(add_sleeper()); }
+
+  Sleeper& add_sleeper() {
     const auto count = static_cast<int>(kIdleConnections);
-    for (int step = 1; step <= count; ++step) {
-      Sleeper& sleeper =
-          sleepers_.emplace_back(path_, report_.port, *options_.longest_idle * step / count);
-      sleeper.link.exchange(
-          [this, &sleeper](const Outcome& first) { put_to_sleep(sleeper, first); });
-    }
+    const int step = count - static_cast<int>(sleepers_.size());
+    return sleepers_.emplace_back(path_, report_.port, *options_.longest_idle * step / count);
   }
 
-  void put_to_sleep(Sleeper& sleeper, const Outcome& first) {
-    count(first);
-    if (!first.verdict.is_ok()) return finish(first.verdict);
+  void open(Sleeper& sleeper) {
+    sleeper.link.exchange([this, &sleeper](const Outcome& first) {
+      count(first);
+      if (!first.verdict.is_ok()) return failed_to_open(sleeper, first.verdict);
+      put_to_sleep(sleeper);
+      is_opening_ = ++report_.idle_connections < kIdleConnections;
+      if (!is_opening_) return conclude_if_known();
+      const double gap_s = report_.rate ? 1 / *report_.rate : 0;
+      pause_.set(core::Clock::now() + core::from_seconds(gap_s), [this] { open(add_sleeper()); });
+    });
+  }
+
+  // Once one has echoed, the failure of another is more likely our doing than the path's.
+  void failed_to_open(Sleeper& sleeper, const Verdict& verdict) {
+    if (report_.idle_connections == 0 || verdict.result == Result::corrupt) return finish(verdict);
+    if (report_.rate) {
+      report_.depended_on_rate = is_opening_ = false;
+      return conclude_if_known();
+    }
+    report_.rate = kGentleRate;
+    report_.depended_on_rate = true;
+    pause_.set(core::Clock::now() + kPauseAfterFailure, [this, &sleeper] { open(sleeper); });
+  }
+
+  void put_to_sleep(Sleeper& sleeper) {
     sleeper.fell_silent = core::Clock::now();
     sleeper.link.rest(sleeper.fell_silent + sleeper.silence, [this, &sleeper](const Outcome& rest) {
       if (!rest.verdict.is_ok()) {
@@ -69,8 +92,10 @@ class IdleTrial final : public Trial {
 
   // The shortest silence that fails settles it, whatever the longer ones do.
   void conclude_if_known() {
+    if (is_opening_) return;
     report_.idle_survived_s = 0;
-    for (const Sleeper& sleeper : sleepers_) {
+    for (std::size_t i = report_.idle_connections; i-- > 0;) {
+      const Sleeper& sleeper = sleepers_[i];
       report_.idle_loss = sleeper.loss;
       if (sleeper.loss) break;
       if (!sleeper.survived) return;
@@ -79,7 +104,9 @@ class IdleTrial final : public Trial {
     finish({});
   }
 
-  std::deque<Sleeper> sleepers_;  // Shortest silence first.
+  std::deque<Sleeper> sleepers_;  // Longest silence first.
+  Alarm pause_;
+  bool is_opening_ = true;
 };
 
 }  // namespace

@@ -13,7 +13,7 @@ namespace {
 
 constexpr std::string_view kPrefix = "tidepool-probe ";
 constexpr std::size_t kNumberDigits = 12;
-constexpr std::size_t kSize = 64;
+static_assert(kPrefix.size() + kNumberDigits + 2 <= kLeastSize);
 
 template <typename Iterator>
 std::size_t count_equal(const Iterator& a, const Iterator& b, std::size_t size) {
@@ -26,12 +26,12 @@ std::size_t count_equal(const Iterator& a, const Iterator& b, std::size_t size) 
 std::string Messages::make(std::uint64_t number) const {
   std::string text = fmt::format("{}{:0{}} ", kPrefix, number, kNumberDigits);
   std::minstd_rand letters(static_cast<std::uint32_t>(seed_ + number));
-  while (text.size() + 1 < kSize) text += static_cast<char>('a' + letters() % 26);
+  while (text.size() + 1 < size_) text += static_cast<char>('a' + letters() % 26);
   return text + '\n';
 }
 
 std::optional<std::uint64_t> Messages::number_of(std::string_view reply) const {
-  if (reply.size() != kSize) return std::nullopt;
+  if (reply.size() != size_) return std::nullopt;
   const auto number =
       core::parse_number<std::uint64_t>(reply.substr(kPrefix.size(), kNumberDigits));
   return number && reply == make(*number) ? number : std::nullopt;

@@ -12,7 +12,7 @@ namespace tidepool::service::probe {
 // What one trial sends: numbered lines of text, which a server of another kind is likely to answer.
 class Messages {
  public:
-  explicit Messages(std::uint64_t seed) : seed_(seed) {}
+  Messages(std::uint64_t seed, std::size_t size) : seed_(seed), size_(size) {}
 
   std::string make(std::uint64_t number) const;
 
@@ -21,6 +21,7 @@ class Messages {
 
  private:
   const std::uint64_t seed_;
+  const std::size_t size_;
 };
 
 // For a reply that is not what was sent: whether it is a damaged echo, or something else.

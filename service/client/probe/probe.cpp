@@ -2,17 +2,18 @@
 
 #include <algorithm>
 #include <asio/executor_work_guard.hpp>
-#include <asio/post.hpp>
 #include <asio/signal_set.hpp>
 #include <csignal>
 #include <iostream>
-#include <map>
+#include <list>
 #include <stdexcept>
+#include <tuple>
 
 #include "core/format.h"
 #include "net/transport/socket_os.h"
 #include "service/client/probe/report.h"
-#include "service/client/probe/trial.h"
+#include "service/client/probe/second_try.h"
+#include "service/client/probe/survey.h"
 #include "service/client/stream.h"
 #include "service/program.h"
 
@@ -25,71 +26,6 @@ using Addresses = std::vector<asio::ip::address>;
 constexpr std::size_t kMostSockets = 8192;
 constexpr std::size_t kSpareDescriptors = 32;
 
-// Asks one question of every port at one address, as many side by side as there are sockets for.
-class Survey {
- public:
-  Survey(asio::io_context& io, const Options& options, const asio::ip::address& address,
-         std::size_t sockets)
-      : path_{io, options, address},
-        most_at_once_(options.throughput_for ? 1  // They would share the path's capacity.
-                      : options.longest_idle ? std::max<std::size_t>(sockets / kIdleConnections, 1)
-                                             : sockets),
-        next_(options.ports.begin()) {
-    start_next();
-  }
-
-  const asio::ip::address& address() const { return path_.address; }
-  bool is_done() const { return reports_.size() == path_.options.ports.size(); }
-
-  void stop() {
-    for (const auto& [port, trial] : running_) trial->stop();
-  }
-
-  std::vector<Report> reports() const {
-    std::vector<Report> sorted = reports_;
-    std::ranges::sort(sorted, {}, &Report::port);
-    return sorted;
-  }
-
-  // The more, the likelier that this is the address that the user means.
-  auto merit() const {
-    const auto count = [&](auto holds) { return std::ranges::count_if(reports_, holds); };
-    return std::pair(
-        count([](const Report& one) { return one.verdict.is_ok(); }),
-        count([](const Report& one) { return one.verdict.result != Result::refused; }));
-  }
-
- private:
-  std::unique_ptr<Trial> make_trial(std::uint16_t port) {
-    const Options& options = path_.options;
-    if (options.throughput_for) return make_throughput_trial(path_, port);
-    if (options.longest_idle) return make_idle_trial(path_, port);
-    return options.udp ? make_udp_trial(path_, port) : make_tcp_trial(path_, port);
-  }
-
-  // One at each turn of the loop, so that starting the rest does not add to a round trip.
-  void start_next() {
-    if (next_ == path_.options.ports.end() || running_.size() >= most_at_once_) return;
-    const std::uint16_t port = *next_++;
-    (running_[port] = make_trial(port))->start([this, port](Report report) {
-      reports_.push_back(std::move(report));
-      asio::post(path_.io, lifeline_.guard([this, port] {
-        running_.erase(port);
-        start_next();
-      }));
-    });
-    asio::post(path_.io, lifeline_.guard([this] { start_next(); }));
-  }
-
-  Path path_;
-  const std::size_t most_at_once_;
-  std::vector<std::uint16_t>::const_iterator next_;
-  std::map<std::uint16_t, std::unique_ptr<Trial>> running_;
-  std::vector<Report> reports_;
-  Lifeline lifeline_;
-};
-
-// The first of each family.
 Addresses addresses_of(asio::io_context& io, std::string host) {
   if (host.starts_with('[') && host.ends_with(']')) host = host.substr(1, host.size() - 2);
   // The resolver would take a bare number for an address.
@@ -99,15 +35,25 @@ Addresses addresses_of(asio::io_context& io, std::string host) {
   Addresses addresses;
   try {
     for (const auto& endpoint : resolve(io, {host}).addresses) {
-      const auto is_alike = [&](const auto& one) {
-        return one.is_v4() == endpoint.address().is_v4();
-      };
-      if (std::ranges::none_of(addresses, is_alike)) addresses.push_back(endpoint.address());
+      if (std::ranges::count(addresses, endpoint.address()) == 0) {
+        addresses.push_back(endpoint.address());
+      }
     }
   } catch (const std::runtime_error& error) {
     throw UsageError(error.what());
   }
   return addresses;
+}
+
+// The more, the likelier that this is the address that the user means.
+auto merit_of(const Survey& survey) {
+  const auto count = [&](auto holds) {
+    return std::ranges::count_if(survey.reports(),
+                                 [&](const auto& entry) { return holds(entry.second.verdict); });
+  };
+  return std::tuple(count([](const Verdict& one) { return one.is_ok(); }),
+                    count([](const Verdict& one) { return !one.is_unreached; }),
+                    count([](const Verdict& one) { return one.result != Result::refused; }));
 }
 
 class Probe {
@@ -117,34 +63,61 @@ class Probe {
         sockets_(std::clamp(net::raise_descriptor_limit(), 2 * kSpareDescriptors,
                             kMostSockets + kSpareDescriptors) -
                  kSpareDescriptors) {
-    if (options.is_endless() && options.ports.size() > sockets_) {
-      throw UsageError(fmt::format("--count 0 can watch up to {} ports", sockets_));
+    const std::size_t most = sockets_ / sockets_for_a_port(options);
+    if (options.is_endless() && options.ports.size() > most) {
+      throw UsageError(fmt::format("--count 0 can watch up to {} ports", most));
     }
   }
 
-  // A name may have an address of each family, and only one of them may be served or let through.
-  std::vector<Report> run() {
+  Reports run() {
     const Addresses addresses = addresses_of(io_, options_.host);
-    if (addresses.size() == 1) return ask(addresses.front());
-
-    const Options what_is_open{
-        .ports = options_.ports, .udp = options_.udp, .timeout = options_.timeout};
-    Survey first(io_, what_is_open, addresses.at(0), sockets_ / 2);
-    Survey second(io_, what_is_open, addresses.at(1), sockets_ / 2);
-    while (!first.is_done() || !second.is_done()) io_.run_one();
-    const bool second_is_better = second.merit() > first.merit();
-    const Survey& best = second_is_better ? second : first;
-    const Survey& other = second_is_better ? first : second;
-    if (other.merit().first < best.merit().first) {
-      std::cerr << fmt::format("note: {} also has the address {}, where {} of these ports echo\n",
-                               options_.host, other.address().to_string(), other.merit().first);
+    signals_.emplace(io_, SIGINT, SIGTERM).async_wait([this](std::error_code error, int) {
+      is_stopped_ = !error;
+    });
+    Reports reports;
+    const asio::ip::address address =
+        addresses.size() == 1 ? addresses.front() : choose_among(addresses, reports);
+    announce(address);
+    if (reports.empty() || !(options_.only_asks_what_is_open() || is_stopped_)) {
+      reports = ask(address, options_, std::nullopt);
     }
-    if (!options_.only_asks_what_is_open()) return ask(best.address());
-    announce(best.address());
-    return best.reports();
+    if (options_.is_endless()) return reports;
+
+    const AskAgain ask_again = [&](const Options& again, std::optional<double> rate) {
+      Reports answers = is_stopped_ ? Reports() : ask(address, again, rate);
+      return is_stopped_ ? std::nullopt : std::optional(std::move(answers));
+    };
+    if (!is_stopped_) retry_unreached(reports, options_, ask_again);
+    if (!is_stopped_) retry_lossy(reports, options_, ask_again);
+    if (!is_stopped_) retry_small(reports, options_, ask_again);
+    if (is_stopped_) std::cerr << "note: stopped early, so this is what it had found so far\n";
+    return reports;
   }
 
  private:
+  // Only some of a name's addresses may be served or let through. Gives the best one's reports too.
+  asio::ip::address choose_among(const Addresses& addresses, Reports& reports) {
+    const Options what_is_open{.ports = options_.ports,
+                               .udp = options_.udp,
+                               .connect = options_.connect,
+                               .timeout = options_.timeout};
+    std::list<Survey> surveys;
+    for (const auto& address : addresses) {
+      surveys.emplace_back(io_, what_is_open, address, sockets_ / addresses.size());
+    }
+    for (Survey& survey : surveys) finish(survey);
+    const Survey& best = *std::ranges::max_element(surveys, {}, merit_of);
+    for (const Survey& other : surveys) {
+      const auto working = std::get<0>(merit_of(other));
+      if (working == std::get<0>(merit_of(best))) continue;
+      std::cerr << fmt::format("note: {} also has the address {}, where {} of these ports {}\n",
+                               options_.host, other.address().to_string(), working,
+                               options_.connect ? "are open" : "echo");
+    }
+    reports = best.reports();
+    return best.address();
+  }
+
   void announce(const asio::ip::address& address) const {
     if (options_.json) return;
     const std::string numeric = address.to_string();
@@ -158,40 +131,59 @@ class Probe {
     std::cout << line << std::endl;
   }
 
-  std::vector<Report> ask(const asio::ip::address& address) {
-    Survey survey(io_, options_, address, sockets_);
-    std::optional<asio::signal_set> signals;
-    bool is_stopped = false;
-    if (options_.is_endless()) {
-      signals.emplace(io_, SIGINT, SIGTERM).async_wait([&](std::error_code, int) {
-        is_stopped = true;
-      });
-    }
-    announce(address);
-    while (!survey.is_done()) {
-      io_.run_one();
-      if (is_stopped) survey.stop();
-    }
+  Reports ask(const asio::ip::address& address, const Options& options,
+              std::optional<double> rate) {
+    Survey survey(io_, options, address, sockets_, rate);
+    finish(survey);
     return survey.reports();
+  }
+
+  void finish(Survey& survey) {
+    while (!survey.is_done() && !is_stopped_) io_.run_one();
+    survey.stop();
   }
 
   const Options& options_;
   const std::size_t sockets_;
   asio::io_context io_{1};
   asio::executor_work_guard<asio::io_context::executor_type> keep_running_{io_.get_executor()};
+  std::optional<asio::signal_set> signals_;
+  bool is_stopped_ = false;
 };
+
+void judge_loss(Report& report, const Options& options) {
+  if (!report.verdict.is_ok() || !options.max_loss || report.loss_percent() <= *options.max_loss) {
+    return;
+  }
+  report.verdict = {Result::lossy, fmt::format("more than {:g}% were lost", *options.max_loss)};
+}
+
+bool is_open_without_echo(const Report& report) {
+  const Verdict& verdict = report.verdict;
+  return verdict.result == Result::not_echo ||
+         (verdict.result == Result::timeout && !verdict.is_unreached && report.sent > 0 &&
+          report.received == 0);
+}
 
 }  // namespace
 
 void probe_and_print(const Options& options) {
-  const std::vector<Report> reports = Probe(options).run();
-  std::cout << (options.json ? as_json : as_text)(reports, options) << std::flush;
-  const auto faults =
-      std::ranges::count_if(reports, [](auto& one) { return !one.verdict.is_ok(); });
-  if (faults > 0) {
-    throw std::runtime_error(
-        fmt::format("ports that are not ok: {} of {}", faults, reports.size()));
+  std::vector<Report> reports;
+  for (auto& [port, report] : Probe(options).run()) {
+    judge_loss(reports.emplace_back(std::move(report)), options);
   }
+  std::cout << (options.json ? as_json : as_text)(reports, options) << std::flush;
+  if (!options.udp && !options.connect && std::ranges::any_of(reports, is_open_without_echo)) {
+    std::cerr << "note: a port is open but does not echo; to ask only whether ports are open, add "
+                 "--connect\n";
+  }
+  const auto good = static_cast<std::size_t>(
+      std::ranges::count_if(reports, [](const Report& one) { return one.verdict.is_ok(); }));
+  const std::size_t asked = options.ports.size(), untried = asked - reports.size();
+  if (good == asked) return;
+  throw std::runtime_error(fmt::format(
+      "ports that are not {}: {} of {}{}", options.connect ? "open" : "ok", reports.size() - good,
+      reports.size(), untried > 0 ? fmt::format("; {} more were not tried", untried) : ""));
 }
 
 }  // namespace tidepool::service::probe

@@ -6,14 +6,15 @@
 #include <nlohmann/json.hpp>
 
 #include "core/format.h"
+#include "service/client/probe/trial.h"
 
 namespace tidepool::service::probe {
 namespace {
 
 using Json = nlohmann::ordered_json;
 
-constexpr std::array<std::string_view, 5> kResults = {"ok", "refused", "timeout", "corrupt",
-                                                      "not_echo"};
+constexpr std::array<std::string_view, 6> kResults = {"ok",      "refused",  "timeout",
+                                                      "corrupt", "not_echo", "lossy"};
 constexpr std::array<const char*, 3> kLossNames = {"silent", "reset", "closed"};
 constexpr std::array<const char*, 3> kLossPhrases = {
     "the loss was silent, so a client would hang", "the connection was reset",
@@ -21,27 +22,48 @@ constexpr std::array<const char*, 3> kLossPhrases = {
 
 double rounded(double value) { return std::round(value * 1e3) / 1e3; }
 
-std::string quality(const Report& report, bool udp) {
-  std::string text = fmt::format("{} sent, {} received", report.sent, report.received);
-  if (udp) {
-    const double lost = static_cast<double>(report.sent - report.received);
-    text += fmt::format(", {:.3g}% lost, {} duplicated, {} reordered",
-                        100 * lost / static_cast<double>(report.sent), report.duplicates,
-                        report.reordered);
-  }
-  const auto [least, median, p99, most] = *report.round_trips;
-  return text + fmt::format("; round trip min {:.2f}, p50 {:.2f}, p99 {:.2f}, max {:.2f} ms", least,
-                            median, p99, most);
+std::string_view word_for(Result result, const Options& options) {
+  return options.connect && result == Result::ok ? "open" : name_of(result);
 }
 
-std::string outage_summary(const std::vector<Outage>& outages) {
+const char* time_name(const Options& options) {
+  return options.connect ? "connect time" : "round trip";
+}
+
+std::string quality(const Report& report, const Options& options) {
+  std::string text = fmt::format("{} {}, {} {}", report.sent, options.connect ? "tried" : "sent",
+                                 report.received, options.connect ? "connected" : "received");
+  if (options.counts_loss()) text += fmt::format(", {:.3g}% lost", report.loss_percent());
+  if (report.rate) text += fmt::format(" at {:.3g} a second", *report.rate);
+  if (options.udp) {
+    text += fmt::format(", {} duplicated, {} reordered", report.duplicates, report.reordered);
+  }
+  const auto [least, median, p99, most] = *report.round_trips;
+  return text + fmt::format("; {} min {:.2f}, p50 {:.2f}, p99 {:.2f}, max {:.2f} ms",
+                            time_name(options), least, median, p99, most);
+}
+
+// Empty if a second try told nothing new.
+std::string effect_of_rate(const Report& report) {
+  if (const auto& other = report.other_try) {
+    return fmt::format("{}at {:.3g} a second, {:.3g}% were lost",
+                       report.depended_on_rate ? "the loss depends on the rate: " : "tried again ",
+                       other->rate, other->percent);
+  }
+  if (!report.depended_on_rate) return {};
+  return fmt::format("got through only at {:.3g} a second: the path or the server limits the rate",
+                     *report.rate);
+}
+
+std::string outage_summary(const std::vector<Outage>& outages, const Options& options) {
   if (outages.empty()) return "no outage";
   double total = 0;
   for (const Outage& outage : outages) total += outage.seconds;
   const Outage& longest = *std::ranges::max_element(outages, {}, &Outage::seconds);
-  return fmt::format("{} outage{}, {:.1f} s in all; the longest was {:.1f} s from {}",
-                     outages.size(), outages.size() == 1 ? "" : "s", total, longest.seconds,
-                     longest.began);
+  return fmt::format(
+      "{} outage{}, {:.1f} s in all; the longest was {:.1f} s from {}, give or take {:g} s",
+      outages.size(), outages.size() == 1 ? "" : "s", total, longest.seconds, longest.began,
+      core::to_seconds(options.outage_precision()));
 }
 
 std::string idle_summary(double survived, const std::optional<IdleLoss>& loss) {
@@ -55,11 +77,21 @@ std::string idle_summary(double survived, const std::optional<IdleLoss>& loss) {
 std::vector<std::string> findings(const Report& report, const Options& options) {
   std::vector<std::string> lines;
   if (!report.verdict.is_ok()) lines.push_back(report.verdict.meaning);
-  if (options.count && report.round_trips) lines.push_back(quality(report, options.udp));
-  if (options.is_endless()) lines.push_back(outage_summary(report.outages));
-  if (report.mbit_per_s) lines.push_back(fmt::format("{:.1f} Mbit/s each way", *report.mbit_per_s));
+  if (options.count && report.round_trips) lines.push_back(quality(report, options));
+  if (std::string effect = effect_of_rate(report); !effect.empty()) lines.push_back(effect);
+  if (options.is_endless()) lines.push_back(outage_summary(report.outages, options));
+  if (report.mbit_per_s) {
+    lines.push_back(fmt::format("{:.1f} Mbit/s echoed, which is what the slower direction carries",
+                                *report.mbit_per_s));
+  }
   if (report.idle_survived_s && report.verdict.is_ok()) {
     lines.push_back(idle_summary(*report.idle_survived_s, report.idle_loss));
+    if (report.idle_connections < kIdleConnections) {
+      lines.push_back(
+          fmt::format("only {} of {} connections could be open at once, so the shortest silences "
+                      "were not tried",
+                      report.idle_connections, kIdleConnections));
+    }
   }
   return lines;
 }
@@ -85,15 +117,16 @@ std::vector<Run> runs_of(const std::vector<Report>& reports, const Options& opti
   for (Run& run : runs) {
     if (!run.findings.empty()) continue;
     std::ranges::sort(run.round_trips_ms);
-    run.findings = {
-        fmt::format("round trip {:.2f} ms", run.round_trips_ms[run.round_trips_ms.size() / 2])};
+    run.findings = {fmt::format("{} {:.2f} ms", time_name(options),
+                                run.round_trips_ms[run.round_trips_ms.size() / 2])};
   }
   return runs;
 }
 
 Json json_of(const Report& report, const Options& options) {
   Json json = {{"port", report.port},
-               {"result", std::string(name_of(report.verdict.result))},
+               {"address", report.address},
+               {"result", std::string(word_for(report.verdict.result, options))},
                {"sent", report.sent},
                {"received", report.received},
                {"rtt_ms", nullptr}};
@@ -115,6 +148,12 @@ Json json_of(const Report& report, const Options& options) {
   const auto or_null = [](std::optional<double> value) {
     return value ? Json(rounded(*value)) : Json();
   };
+  json["rate_per_s"] = or_null(report.rate);
+  json["depended_on_rate"] = report.depended_on_rate;
+  if (const auto& other = report.other_try) {
+    json["other_try"] = {{"rate_per_s", rounded(other->rate)},
+                         {"loss_percent", rounded(other->percent)}};
+  }
   if (options.throughput_for) json["mbit_per_s"] = or_null(report.mbit_per_s);
   if (options.longest_idle) {
     const auto& loss = report.idle_loss;
@@ -139,7 +178,8 @@ std::string as_text(const std::vector<Report>& reports, const Options& options) 
   std::string text;
   for (const Run& run : runs) {
     std::string ports = run.ports.text();
-    std::string_view result = run.result == Result::not_echo ? "not an echo" : name_of(run.result);
+    std::string_view result =
+        run.result == Result::not_echo ? "not an echo" : word_for(run.result, options);
     for (const std::string& finding : run.findings) {
       text += fmt::format("{:{}}  {:11}  {}\n", std::exchange(ports, {}), width,
                           std::exchange(result, ""), finding);

@@ -22,7 +22,16 @@ double megabits_per_second(std::uint64_t bytes, core::Duration time) {
 class ThroughputTrial final : public Trial {
  public:
   ThroughputTrial(Path& path, std::uint16_t port)
-      : Trial(path, port), link_(path, port), progress_(path.io), stall_(path.io) {}
+      : Trial(path, port), link_(path, port), progress_(path.io), stall_(path.io), end_(path.io) {}
+
+  // What is still on its way is dropped, so that it slows neither the answer nor the next port.
+  void stop() override {
+    if (checked_ > 0)
+      report_.mbit_per_s = megabits_per_second(checked_, core::Clock::now() - began_);
+    std::error_code ignored;
+    link_.socket().set_option(asio::socket_base::linger(true, 0), ignored);
+    finish({});
+  }
 
  private:
   void begin() override {
@@ -36,12 +45,11 @@ class ThroughputTrial final : public Trial {
       read();
       show_progress(began_, 0);
       watch_for_stall();
+      end_.set(began_ + *options_.throughput_for, [this] { stop_if_due(); });
     });
   }
 
   void write() {
-    is_writing_ = core::Clock::now() < began_ + *options_.throughput_for;
-    if (!is_writing_) return finish_if_all_is_back();
     link_.socket().async_write_some(
         asio::buffer(*pattern_) + written_ % kPatternBytes,
         lifeline_.guard([this, kept = pattern_](std::error_code error, std::size_t size) {
@@ -61,15 +69,14 @@ class ThroughputTrial final : public Trial {
           if (!std::equal(expected, expected + size, inbox->data())) return finish(damaged());
           checked_ += size;
           last_heard_ = core::Clock::now();
-          finish_if_all_is_back();
+          stop_if_due();
           read();
         }));
   }
 
-  void finish_if_all_is_back() {
-    if (is_writing_ || checked_ < written_) return;
-    report_.mbit_per_s = checked_ > 0 ? megabits_per_second(checked_, last_heard_ - began_) : 0;
-    finish({});
+  // If nothing has come back by then, it waits to learn whether the path has stalled.
+  void stop_if_due() {
+    if (checked_ > 0 && core::Clock::now() >= began_ + *options_.throughput_for) stop();
   }
 
   void show_progress(core::Instant since, std::uint64_t checked_then) {
@@ -92,12 +99,11 @@ class ThroughputTrial final : public Trial {
   }
 
   EchoLink link_;
-  Alarm progress_, stall_;
+  Alarm progress_, stall_, end_;
   Lifeline lifeline_;
   const Inbox pattern_ = make_inbox(kPatternBytes), inbox_ = make_inbox(kPatternBytes);
   core::Instant began_, last_heard_;
   std::uint64_t written_ = 0, checked_ = 0;
-  bool is_writing_ = false;
 };
 
 }  // namespace

@@ -7,6 +7,7 @@
 #include <system_error>
 
 #include "core/format.h"
+#include "net/transport/socket_error.h"
 #include "net/transport/socket_os.h"
 #include "service/client/probe/message.h"
 #include "service/client/probe/report.h"
@@ -25,6 +26,15 @@ std::string local_time(core::Instant time) {
 
 }  // namespace
 
+core::Instant Path::take_turn() {
+  // How far it catches up after a late timer, which on Windows is every one.
+  constexpr std::chrono::milliseconds kCatchUp{32};
+  if (!rate) return core::Clock::now();
+  const core::Instant turn = std::max(next_turn, core::Clock::now() - kCatchUp);
+  next_turn = turn + core::from_seconds(1 / *rate);
+  return turn;
+}
+
 void Alarm::set(core::Instant time, std::function<void()> action) {
   action_ = std::make_shared<std::function<void()>>(std::move(action));
   timer_.expires_at(time);
@@ -41,7 +51,9 @@ void Alarm::cancel() {
 void Trial::finish(Verdict verdict) {
   if (is_finished()) return;
   if (outage_) end_outage(core::Clock::now());
-  if (verdict.is_ok() && report_.received == 0) verdict = {Result::timeout, "no answer so far"};
+  if (verdict.is_ok() && report_.received == 0) {
+    verdict = {Result::timeout, "it was stopped before any answer came"};
+  }
   report_.verdict = was_corrupt_ ? damaged() : std::move(verdict);
   if (round_trips_.count() > 0) {
     const double least = core::to_seconds(fastest_), most = core::to_seconds(slowest_);
@@ -89,13 +101,14 @@ void Trial::announce(core::Instant time, const std::string& news) const {
 
 Verdict verdict_on_error(const std::error_code& error) {
   if (net::is_out_of_resources(error)) throw std::system_error(error, "cannot open a socket");
-  if (error == asio::error::connection_refused || error == asio::error::connection_reset) {
-    return {Result::refused, "nothing listens there, or a firewall rejects it"};
+  if (net::is_refusal(error)) {
+    return {Result::refused, "nothing listens there, or a firewall rejects it", true};
   }
   if (error == asio::error::timed_out) {
-    return {Result::timeout, "no answer: a firewall drops it, or the host is down"};
+    return {Result::timeout, "no answer: a firewall drops it, or the host is down", true};
   }
-  return {Result::refused, error.message() + ": there is no route, or a firewall rejects it"};
+  return {Result::refused, net::describe(error) + ": there is no route, or a firewall rejects it",
+          true};
 }
 
 }  // namespace tidepool::service::probe

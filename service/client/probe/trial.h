@@ -15,12 +15,19 @@
 
 namespace tidepool::service::probe {
 
+// New connections a second that few firewalls or servers take for an attack.
+inline constexpr double kGentleRate = 10;
+
 // What the trials of one address share. Everything here runs on one thread.
 struct Path {
+  // When the next datagram or new connection may go.
+  core::Instant take_turn();
+
   asio::io_context& io;
-  const Options& options;
+  const Options options;
   asio::ip::address address;
-  core::Instant next_datagram = core::Clock::now();
+  std::optional<double> rate;  // Turns each second, if they are limited.
+  core::Instant next_turn = core::Clock::now();
   std::mt19937_64 random{std::random_device()()};
 };
 
@@ -61,7 +68,10 @@ class Alarm {
 // One question about one port. It may be destroyed at any time but within its own handlers.
 class Trial {
  public:
-  Trial(Path& path, std::uint16_t port) : path_(path) { report_.port = port; }
+  Trial(Path& path, std::uint16_t port) : path_(path) {
+    report_.port = port;
+    report_.address = path.address.to_string();
+  }
   virtual ~Trial() = default;
 
   void start(std::function<void(Report)> done) {
@@ -69,8 +79,8 @@ class Trial {
     begin();
   }
 
-  // Ctrl+C, for an endless trial.
-  void stop() { finish(outage_ ? outage_->cause : Verdict{}); }
+  // Ctrl+C: it reports what it has.
+  virtual void stop() { finish(outage_ ? outage_->cause : Verdict{}); }
 
  protected:
   virtual void begin() = 0;
@@ -105,8 +115,8 @@ class Trial {
   bool was_corrupt_ = false;
 };
 
-// For an error in connecting, or from UDP. Throws if this machine
-// ran out of something, which says nothing of the path.
+// For an error in connecting, or from UDP. Throws if this machine ran out of something, which says
+// nothing of the path.
 Verdict verdict_on_error(const std::error_code& error);
 
 inline constexpr std::size_t kIdleConnections = 20;

@@ -2,7 +2,6 @@
 #include <asio/ip/udp.hpp>
 #include <deque>
 
-#include "net/echo/datagram_guard.h"
 #include "service/client/probe/message.h"
 #include "service/client/probe/trial.h"
 
@@ -13,17 +12,11 @@ using namespace std::chrono_literals;
 using core::Clock;
 using core::Instant;
 
-// Over all ports, four fifths of what our server allows one source.
-constexpr core::Duration kGap = core::Duration(1250ms) / net::kDatagramsFromOneSource.per_second;
-
-// How far it catches up after a late timer, which on Windows is every one.
-constexpr core::Duration kCatchUp = 32ms;
-
 constexpr core::Duration kWaitForDuplicates = 100ms;
 constexpr int kTriesForAPort = 16;
 
 Verdict unanswered() {
-  return {Result::timeout, "no answer: a firewall drops it, or nothing listens there"};
+  return {Result::timeout, "no answer: a firewall drops it, or nothing listens there", true};
 }
 
 // Numbered datagrams, sent without waiting for one another. Without --count there is one, and one
@@ -32,10 +25,19 @@ class UdpTrial final : public Trial {
  public:
   UdpTrial(Path& path, std::uint16_t port)
       : Trial(path, port),
-        messages_(path.random()),
+        messages_(path.random(), path.options.size),
         socket_(path.io),
         sender_(path.io),
         deadline_(path.io) {}
+
+  // Those sent since the newest answer may be on their way, and are not counted as lost.
+  void stop() override {
+    forget_old(Clock::now());
+    const std::uint64_t since_answer = report_.sent - (newest_answered_ + 1);
+    if (report_.received > 0) report_.sent -= std::min<std::uint64_t>(since_answer, recent_.size());
+    if (fault_.result == Result::corrupt) return finish(fault_);
+    Trial::stop();
+  }
 
  private:
   struct Sent {
@@ -62,12 +64,11 @@ class UdpTrial final : public Trial {
 
   void send_from(Instant earliest) {
     if (earliest > Clock::now()) return sender_.set(earliest, [this] { send_from({}); });
-    const Instant turn = std::max(path_.next_datagram, Clock::now() - kCatchUp);
-    path_.next_datagram = turn + kGap;
-    sender_.set(turn, [this] { send(); });
+    sender_.set(path_.take_turn(), [this] { send(); });
   }
 
   void send() {
+    if (is_finished()) return;
     const Instant now = Clock::now();
     forget_old(now);
     std::error_code error = socket_.is_open() ? std::error_code() : open();
@@ -110,6 +111,7 @@ class UdpTrial final : public Trial {
   }
 
   void received(std::string_view reply) {
+    if (is_finished()) return;
     const Instant now = Clock::now();
     const auto number = messages_.number_of(reply);
     if (!number || *number >= report_.sent) {
@@ -147,7 +149,7 @@ class UdpTrial final : public Trial {
   asio::ip::udp::socket socket_;
   Alarm sender_, deadline_;
   Lifeline lifeline_;
-  const Inbox inbox_ = make_inbox(512);
+  const Inbox inbox_ = make_inbox(std::max<std::size_t>(options_.size + 1, 512));
   std::deque<Sent> recent_;  // The last that were sent, back to the timeout.
   std::uint64_t newest_answered_ = 0;
   std::optional<Instant> unanswered_since_;
