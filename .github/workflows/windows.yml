@@ -34,6 +34,7 @@ jobs:
           New-Item -ItemType Directory programs
           $programs = 'tidepool.exe', 'tidepool_msi.dll', 'thread_per_request.exe', 'asio_pool_server.exe'
           Get-ChildItem build/msvc -Recurse -Include $programs | Copy-Item -Destination programs
+          & "$env:VCPKG_INSTALLATION_ROOT/vcpkg" list --x-install-root=build/msvc/vcpkg_installed > programs/libraries.txt
       - uses: actions/upload-artifact@v4
         with:
           name: programs
@@ -45,6 +46,8 @@ jobs:
     needs: build
     runs-on: ubuntu-24.04
     container: debian:12
+    env:
+      WINDOWS_LIBRARIES: libraries.txt
     steps:
       - name: Install the packers, and the libraries' licence notices
         run: >-
