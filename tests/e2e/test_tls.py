@@ -245,7 +245,7 @@ def test_renewal_drops_no_connection(serve, authority):
     assert name_served() == "second"
     samples = [line for line in server.get("/metrics").text.splitlines() if "{file=" in line]
     seconds_left, in_force = (float(line.split()[-1]) for line in samples)
-    assert 89 < seconds_left / 86400 <= 90 and in_force == 0
+    assert 29 < seconds_left / 86400 <= 30 and in_force == 0
 
 
 @linux_only
