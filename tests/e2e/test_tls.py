@@ -236,7 +236,7 @@ def test_renewal_drops_no_connection(serve, authority):
 
         shutil.copy(second["key"], tls["key"])
         wait_until(lambda: name_served() == "second", "the renewal")
-        assert certificate()["days_left"] == 89 and certificate()["error"] is None
+        assert certificate()["days_left"] == 29 and certificate()["error"] is None
         assert old_client.ask("ECHO still here") == "OK still here"
 
     for part, file in authority.issue("stale", days=-1).items():
@@ -245,7 +245,7 @@ def test_renewal_drops_no_connection(serve, authority):
     assert name_served() == "second"
     samples = [line for line in server.get("/metrics").text.splitlines() if "{file=" in line]
     seconds_left, in_force = (float(line.split()[-1]) for line in samples)
-    assert 89 < seconds_left / 86400 <= 90 and in_force == 0
+    assert 29 < seconds_left / 86400 <= 30 and in_force == 0
 
 
 @linux_only
