@@ -22,8 +22,8 @@ class RunIds {
  private:
   std::uint64_t last_time_ = 0;
 
-  // Enough for many ids, which saves a system call for each.
-  std::array<std::uint32_t, 256> random_{};
+  // As much as the system gives in one call, which serves several ids.
+  std::array<std::uint32_t, 64> random_{};
   std::size_t random_used_ = random_.size();
 };
 
