@@ -128,7 +128,12 @@ void Registry::count_refusal_for_room(const std::string& job) {
 
 void Registry::taken(const std::string& id) {
   Entry& entry = *entries_.at(id);
-  bool keeps_history = !entry.status().detached && entry.placement->settings->history;
+  const config::JobSettings& job = *entry.placement->settings;
+  RunRecord& record = entry.run.record;
+  record.reply = job.reply;
+  record.retries = job.retries;
+  record.on_failure = job.on_failure;
+  bool keeps_history = !entry.status().detached && job.history;
   if (keeps_history && unwritten_history_ > kMostUnwrittenHistory) {
     static log::Throttle gaps;
     gaps.warn("run {} is left out of the history, since the store is far behind", id);
@@ -163,9 +168,10 @@ void Registry::finished(const std::string& id, RunEnd end, std::shared_ptr<const
 }
 
 void Registry::finish(Entry& entry, RunEnd end) {
-  const auto& placement = entry.queue->placement ? entry.queue->placement : entry.placement;
-  const bool may_retry = placement && !has_left(entry.status().job);
-  apply(entry, run_event::Finished{std::move(end), may_retry ? placement->settings->retries : 0});
+  const auto& job = entry.queue->placement;
+  std::size_t retries = job ? job->settings->retries : entry.run.record.retries;
+  if (has_left(entry.status().job)) retries = 0;
+  apply(entry, run_event::Finished{std::move(end), retries});
 }
 
 bool Registry::not_started(const std::string& id, StartTrouble trouble) {
@@ -179,7 +185,6 @@ bool Registry::not_started(const std::string& id, StartTrouble trouble) {
   }
   if (!backoff.note(std::move(trouble), now)) return false;
   apply(entry, run_event::NotStarted{});
-  put_back(*entry.queue);
   return true;
 }
 
@@ -189,7 +194,7 @@ void Registry::returned(const std::string& id, core::Fate fate) {
   if (core::is_interruption(fate)) {
     RunEnd end{RunState::interrupted, error_for(fate).why};
     if (entry.run.stage == Stage::running) return finish(entry, std::move(end));
-    if (detached) return apply(entry, run_event::PutBack{});
+    if (detached) return put_back(*entry.queue);
     return apply(entry, run_event::Ended{std::move(end)});
   }
   // Only a worker that failed for want of memory leaves it so.
@@ -302,6 +307,8 @@ void Registry::apply(Entry& entry, RunEvent event) {
   Run& run = entry.run;
   if (std::size_t* const counter = counter_of(run, *entry.queue)) --*counter;
   launches_ -= run.has_launch ? 1 : 0;
+  const bool may_lose_place = entry.status().detached && run.stage >= Stage::in_pool &&
+                              !std::holds_alternative<run_event::PutBack>(event);
   const RunActions actions = next_step(run, std::move(event), host_.now());
   if (std::size_t* const counter = counter_of(run, *entry.queue)) ++*counter;
   launches_ += run.has_launch ? 1 : 0;
@@ -327,12 +334,14 @@ void Registry::apply(Entry& entry, RunEvent event) {
     count_unwritten(entry, bytes_in_memory(run.record, entry.output));
   }
   wants_wake_ = wants_wake_ || actions.write || entry.status().detached;
+
+  // Those that were behind it must not start before it.
+  if (may_lose_place && run.stage == Stage::ready) put_back(*entry.queue);
 }
 
 void Registry::launch(Entry& entry) {
   const config::JobSettings& job = *entry.placement->settings;
-  RunRecord& record = entry.run.record;
-  record.reply = job.reply;
+  const RunRecord& record = entry.run.record;
   entry.output.bytes = std::make_shared<Spool>(
       Spool::Overflow{entry.folder, RunFolder::output_of(record.status.earlier.size() + 1),
                       job.max_input_bytes ? kMostUnspooledOutput : job.max_output_bytes});

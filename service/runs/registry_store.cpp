@@ -120,10 +120,10 @@ void Registry::plan_writes(StoreBatch& batch) {
 
     const RunStatus& status = entry.status();
     const bool is_notice = status.caller.is({net::Principal::Kind::server, kNoticeCaller});
-    const auto& placement = entry.queue->placement ? entry.queue->placement : entry.placement;
-    if (status.went_wrong() && !entry.store_has_end && !is_notice && placement &&
-        !placement->settings->on_failure.empty()) {
-      write.notice = new_run(placement->settings->on_failure, kNoticeCaller, "", to_json(status));
+    const auto& job = entry.queue->placement;
+    const std::string& notified = job ? job->settings->on_failure : run.record.on_failure;
+    if (status.went_wrong() && !entry.store_has_end && !is_notice && !notified.empty()) {
+      write.notice = new_run(notified, kNoticeCaller, "", to_json(status));
     }
   }
 }
@@ -187,9 +187,6 @@ void Registry::committed(const StoreBatch& batch, StoreReport report) {
   }
   if (stalls) {
     stalled_until_ = now + kRetryWritesAfter;
-    for (const auto& [job, queue] : queues_) {
-      if (queue.in_pool > 0) put_back(queue);
-    }
   }
   settle_touched();
 
@@ -236,8 +233,6 @@ bool Registry::take_result(const RunWrite& write, WriteResult result) {
   } else if (!saved) {
     unsaved_.insert(entry->id());
   }
-  // Those behind it must not start before it.
-  if (!saved && write.reads_input) put_back(*entry->queue);
   return saved;
 }
 
@@ -274,6 +269,7 @@ void Registry::take_contents(const StoreBatch& batch, StoreReport::Contents cont
   if (contents.is_new) {
     ids_.follow(contents.newest_id);
     retries_.clear();
+    for (const auto& [id, entry] : entries_) apply(*entry, run_event::Doubted{});
     for (LoadedRun& run : contents.unsettled) recover(std::move(run));
   }
 

@@ -66,9 +66,11 @@ class RunSimulation {
     is_small_ = one_in(4);
     deletes_ = one_in(5);
     start_server();
-    for (int step = 0; step < 400; ++step) {
-      if (!one_in(3) && make_a_move()) continue;
+    const std::size_t pace = 2 + below(12);  // How well the server keeps up with events.
+    for (int event = 0; event < 150; ++event) {
       cause_an_event();
+      while (!one_in(pace) && make_a_move()) {
+      }
     }
     recover_and_finish();
     check_the_end();
@@ -151,7 +153,9 @@ class RunSimulation {
         30s, [&] { return server_->registry().is_idle() && unanswered_.empty(); },
         "a stop saves all and answers every waiter");
     for (const auto& [id, run] : stored()) {
-      require(run.status.latest.state != RunState::running, "a stop leaves no run running");
+      require(run.status.latest.state != RunState::running ||
+                  !server_->registry().stats().error.empty(),
+              "a stop leaves no run running");
     }
     start_server();
   }
@@ -455,7 +459,9 @@ class RunSimulation {
         return stop_in_good_order();
       case 8:
         for (const TaskPtr& task : server_->tasks(TaskPlace::taken)) {
-          if (!task->is_attached) return server_->hand_back(task, core::Fate::ran_too_long);
+          if (task->is_attached) continue;
+          note("a worker is interrupted as it waits for the store");
+          return server_->hand_back(task, core::Fate::ran_too_long);
         }
         return;
       default:

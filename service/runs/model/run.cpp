@@ -95,6 +95,11 @@ class Transition {
     return {.dismiss = true};
   }
 
+  RunActions operator()(run_event::Doubted) {
+    const bool is_relied_on = run_.stage != Stage::storing && run_.stage != Stage::ended;
+    return is_relied_on ? changed({}) : RunActions();
+  }
+
   // A program that is running goes on, and whoever waits still gets its result.
   RunActions operator()(run_event::Lost) {
     run_.is_stored = false;

@@ -98,6 +98,9 @@ struct Written {
   bool succeeded = false;
 };
 
+// The store may have been replaced, so it is to be written again to learn whether it is there.
+struct Doubted {};
+
 // The store no longer has it.
 struct Lost {};
 
@@ -106,7 +109,7 @@ struct Lost {};
 using RunEvent =
     std::variant<run_event::Placed, run_event::Taken, run_event::PutBack, run_event::NotStarted,
                  run_event::Finished, run_event::Ended, run_event::Amended, run_event::Returned,
-                 run_event::Written, run_event::Lost>;
+                 run_event::Written, run_event::Doubted, run_event::Lost>;
 
 struct RunActions {
   bool submit = false;    // To its pool.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <string>
@@ -34,6 +35,10 @@ struct RunRecord {
   bool has_secret = false;  // Among its params.
   std::string reply;        // The result file that is its reply.
   OutputPlace output_place = OutputPlace::store;
+
+  // Its job's, when its latest attempt began. They stand in while the job is not in force.
+  std::size_t retries = 0;
+  std::string on_failure;
 
   // What counts toward runs.max_bytes: its request without the files, and all of it.
   std::uint64_t request_bytes = 0, bytes = 0;

@@ -61,6 +61,8 @@ void visit_details(Record& record, Visit visit) {
   visit("schedule", record.schedule);
   visit("input_files", record.input_files);
   visit("has_secret", record.has_secret);
+  visit("retries", record.retries);
+  visit("on_failure", record.on_failure);
   visit("reply", record.reply);
   visit("output_place", record.output_place);
   visit("output_is_json", record.status.output_is_json);
