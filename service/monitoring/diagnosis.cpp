@@ -6,6 +6,8 @@
 #include <utility>
 
 #include "core/format.h"
+#include "core/text.h"
+#include "core/utc.h"
 #include "service/logging/line_format.h"
 
 namespace tidepool::service {
@@ -76,7 +78,11 @@ class Examination {
           turned_away.count);
     }
     if (!status_.reload_error.empty()) add(config_refused, {}, status_.reload_error);
-    for (const auto& [file, error] : status_.job_files) add(job_file_refused, file, error);
+    for (const config::JobFileProblem& problem : status_.job_files) {
+      add(job_file_refused, core::to_utf8(problem.file),
+          problem.error +
+              (problem.keeps_old_version ? "; its last good version still serves" : ""));
+    }
     examine_store();
     if (const auto lost = meters_.read("lost", {}, status_.dropped_log_lines, kLogSpan);
         lost.count > 0) {
@@ -101,10 +107,7 @@ class Examination {
   void examine(const KeyExpiry& key) {
     const auto days_left = key.last_day - std::chrono::floor<std::chrono::days>(status_.wall_time);
     if (days_left.count() < 0 || days_left >= KeyExpiry::kNotice) return;
-    const std::chrono::year_month_day date(key.last_day);
-    add(key_expiring, key.name,
-        fmt::format("its last day is {}-{:02}-{:02}, in UTC", static_cast<int>(date.year()),
-                    static_cast<unsigned>(date.month()), static_cast<unsigned>(date.day())));
+    add(key_expiring, key.name, "its last day is " + core::utc_text(key.last_day) + ", in UTC");
   }
 
   void examine(const core::PoolStats& pool) {
@@ -235,7 +238,7 @@ class Examination {
     const auto pool = std::ranges::find(status_.pools, job.pool, &core::PoolStats::name);
     const bool keeps_waiting = job.waiting > 0 && job.max_concurrent > 0 &&
                                job.running >= job.max_concurrent && pool != status_.pools.end() &&
-                               pool->oldest.waiting >= kLongWait;
+                               pool->queued_for_gate > 0 && pool->oldest.waiting >= kLongWait;
     if (!meters_.held("at limit", job.name, keeps_waiting, kSkew)) return;
     add(at_limit, job.name,
         fmt::format("{} waiting, and max_concurrent is {}", job.waiting, job.max_concurrent),
@@ -263,28 +266,36 @@ class Examination {
     if (late.count > 0)
       detail +=
           fmt::format("{} waited for max_wait_ms ({})", late.count, pool.options.max_wait.count());
+    if (pool.queued_for_gate > 0) {
+      detail += fmt::format("; {} of the {} waiting now are held by a job's max_concurrent",
+                            pool.queued_for_gate, pool.queued);
+    }
     add(refusing, pool.name, detail, busy.count + late.count);
   }
 
+  // Calls that only wait for a job's max_concurrent are told of that job.
   void examine_waits(const core::PoolStats& pool) {
+    const Duration waited = pool.oldest.waiting_for_worker;
+    const std::size_t waiting = pool.queued - pool.queued_for_gate;
     const auto finished = meters_.read("completed", pool.name, pool.completed(), kStall);
-    if (pool.oldest.waiting >= kStall && pool.busy >= pool.workers && finished.count == 0) {
-      add(stalled, pool.name,
-          fmt::format("every worker is held and nothing finishes; the oldest request has run for "
-                      "{}, and the oldest of {} waiting has waited {}",
-                      words_for(pool.oldest.running), pool.queued, words_for(pool.oldest.waiting)))
-          .since -= in_ms(pool.oldest.waiting);
+    if (waited >= kStall && pool.busy >= pool.workers && finished.count == 0) {
+      const std::string detail = fmt::format(
+          "every worker is held and nothing finishes; the oldest request has run for "
+          "{}, and the oldest of {} waiting has waited {}",
+          words_for(pool.oldest.running), waiting, words_for(waited));
+      add(stalled, pool.name, detail).since -= in_ms(waited);
       return;
     }
-    Duration longest = pool.oldest.waiting;
+    Duration longest = waited;
     for (const core::TimelinePoint& point : pool.timeline) {
-      if (status_.time - point.time < kLately) longest = std::max(longest, point.oldest.waiting);
+      if (status_.time - point.time >= kLately) continue;
+      longest = std::max(longest, point.oldest.waiting_for_worker);
     }
     if (longest < kLongWait) return;
     add(long_waits, pool.name,
         fmt::format("for up to {} in the last {}; {} waiting now", words_for(longest),
-                    words_for(kLately), pool.queued),
-        pool.queued);
+                    words_for(kLately), waiting),
+        static_cast<std::uint64_t>(in_ms(longest).count()));
   }
 
   void examine_oldest_run(const JobStats& job) {

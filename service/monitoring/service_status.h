@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "config/job_settings.h"
+#include "config/settings.h"
 #include "core/stats/pool_stats.h"
 #include "net/options.h"
 #include "service/jobs/job_stats.h"
@@ -28,13 +28,6 @@ struct KeyExpiry {
 
   std::string name;
   std::chrono::sys_days last_day;  // In UTC.
-};
-
-// A job file that is not in force, because of a mistake in it or a clash of names.
-struct JobFileFault {
-  std::string file, error;
-
-  bool operator==(const JobFileFault&) const = default;
 };
 
 struct JobVersion {
@@ -58,13 +51,13 @@ struct ServiceStatus {
   std::vector<JobStats> jobs;
   StoreStats store;
   std::vector<CertificateStatus> certificates;
-  std::vector<JobFileFault> job_files;
 
   // From note_settings().
   std::vector<net::Listening> listeners;
   std::string line_to_try;
   bool needs_token = false;
   std::vector<KeyExpiry> keys;
+  std::vector<config::JobFileProblem> job_files;
   std::shared_ptr<const JobVersions> job_versions;  // Shared, since each report copies a status.
 
   // When all this was so.

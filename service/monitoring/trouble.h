@@ -71,7 +71,7 @@ inline constexpr std::array<TroubleText, 22> kTroubles = {{
     {"schedule_skipping", kOfJob, "skipped a scheduled run"},
     {"turning_away", kOfServer, "is turning connections away"},
     {"config_refused", kOfServer, "has refused its saved config"},
-    {"job_file_refused", kOfFile, "is not in force as a job"},
+    {"job_file_refused", kOfFile, "is not in force"},
     {"certificate_refused", kOfCertificate, "was saved but is not in force"},
     {"certificate_expiring", kOfCertificate, "expires soon"},
     {"key_expiring", kOfKey, "expires soon", false, true},

@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "service/logging/line_format.h"
+#include "service/monitoring/stats_json.h"
 #include "service/monitoring/status_table.h"
 
 namespace tidepool::service {
@@ -23,6 +24,11 @@ class MonitorTest : public testing::Test {
   core::PoolStats& pool() { return status_.pools.front(); }
   net::HttpResponse get(std::string_view path) { return monitor_.http_get(path, server_); }
   json stats() { return json::parse(monitor_.stats_json(server_)); }
+
+  std::string detail() { return monitor_.look(server_).troubles.current.at(0).detail; }
+  JobStats& add_job() {
+    return status_.jobs.emplace_back(JobStats{.name = "job", .pool = "default"});
+  }
 
   void record_runs(int count, core::Duration each) {
     for (int i = 0; i < count; ++i) pool().run.add(each);
@@ -121,7 +127,7 @@ TEST_F(MonitorTest, RefusalsAreATroubleWithARateFromTheirStartUntilSoonAfterThei
 }
 
 TEST_F(MonitorTest, APoolIsStalledOnlyWhileEveryWorkerIsHeldAndNothingFinishes) {
-  pool().oldest.waiting = 6s;
+  pool().oldest.waiting = pool().oldest.waiting_for_worker = 6s;
   EXPECT_EQ(troubles_after(1s), "long_waits");
   pool().busy = 4;
   EXPECT_EQ(troubles_after(1s), "stalled");
@@ -152,6 +158,114 @@ TEST_F(MonitorTest, ARunIsOverdueByItsJobsOwnHistoryOrElseByItsTimeout) {
   status_.jobs[0].longest_success = 20s;
   EXPECT_EQ(troubles_after(9s), "");
   EXPECT_EQ(troubles_after(1s), "overdue");
+}
+
+TEST_F(MonitorTest, CallsThatWaitForMaxConcurrentAreToldOfTheJobAndNotThePool) {
+  pool().busy = 4;
+  pool().queued = pool().queued_for_gate = 3;
+  pool().oldest.waiting = 1min;
+  JobStats& job = add_job();
+  job.running = job.max_concurrent = 4;
+  job.waiting = 3;
+  EXPECT_EQ(troubles_after(1s), "at_limit");
+  EXPECT_EQ(detail(), "3 waiting, and max_concurrent is 4");
+  job.waiting = 0;
+  EXPECT_EQ(troubles_after(2s), "");
+}
+
+TEST_F(MonitorTest, RefusalsForRoomInTheStoreDoNotBlameTheQueue) {
+  auto& busy = pool().outcomes[static_cast<std::size_t>(core::Outcome::busy)];
+  busy = add_job().refused_for_room = 7;
+  EXPECT_EQ(troubles_after(1s), "store_full");
+  EXPECT_THAT(detail(), HasSubstr("runs.max_bytes"));
+  busy += 2;
+  EXPECT_EQ(troubles_after(1s), "refusing store_full");
+  EXPECT_THAT(detail(), HasSubstr(" 2 found no room (max_queue"));
+}
+
+TEST_F(MonitorTest, OneSuccessEndsASpellOfFailures) {
+  JobStats& job = add_job();
+  job.failures = job.failures_in_a_row = 3;
+  job.latest_failures = {{.why = "exit code 3"}};
+  job.latest_times = {{.succeeded = true}, {}, {}, {}};
+  EXPECT_EQ(troubles_after(1s), "job_failing");
+  job.failures_in_a_row = 0;
+  job.latest_times.push_back({.succeeded = true});
+  EXPECT_EQ(troubles_after(1s), "");
+}
+
+TEST_F(MonitorTest, AFailureFromBeforeARestartIsToldUntilARunSucceeds) {
+  JobStats& job = add_job();
+  job.last_stored_state = "interrupted";
+  job.last_stored_end = std::chrono::sys_seconds(1h);
+  EXPECT_EQ(troubles_after(2h), "job_failing");
+  EXPECT_THAT(detail(), HasSubstr("tidepool runs --job job --state interrupted"));
+  job.outcomes = {1};
+  EXPECT_EQ(troubles_after(1s), "");
+}
+
+TEST_F(MonitorTest, AScheduleFailsUntilItSucceedsWhateverOtherRunsDo) {
+  JobStats& job = add_job();
+  job.outcomes = {5};
+  job.schedules = {{.cron = "0 2 * * *",
+                    .next = std::chrono::sys_seconds(50h),
+                    .last_due = std::chrono::sys_seconds(26h),
+                    .last_success = std::chrono::sys_seconds(2h),
+                    .last_state = "failed",
+                    .is_failing = true}};
+  EXPECT_EQ(troubles_after(27h), "schedule_failing");
+  EXPECT_THAT(get("/metrics").body,
+              HasSubstr(R"(last_success_timestamp_seconds{name="job",schedule="1"} 7200)"));
+  EXPECT_THAT(status_text(monitor_.stats_json(server_), false),
+              HasSubstr("0 2 * * *  " + time_stamp(std::chrono::sys_seconds(50h)).substr(0, 16)));
+
+  ScheduleStats& schedule = job.schedules[0];
+  schedule.is_failing = false;
+  schedule.last_state = "running";
+  schedule.last_skipped = schedule.next;
+  EXPECT_EQ(troubles_after(24h), "schedule_skipping");
+  schedule.last_state = "ok";
+  EXPECT_EQ(troubles_after(1s), "");
+}
+
+TEST_F(MonitorTest, RunsThatAreHeldBackAreToldWithTheCause) {
+  add_job().held_back = "too many open files";
+  EXPECT_EQ(troubles_after(1s), "held_back");
+  EXPECT_THAT(detail(), HasSubstr("too many open files"));
+}
+
+TEST_F(MonitorTest, AKeyIsATroubleInItsLastFourteenDays) {
+  status_.keys = {{"excel", std::chrono::sys_days(std::chrono::days(14))}};
+  EXPECT_EQ(troubles_after(24h - 1s), "");
+  EXPECT_EQ(troubles_after(1s), "key_expiring");
+  EXPECT_EQ(detail(), "its last day is 1970-01-15, in UTC");
+  EXPECT_EQ(troubles_after(14 * 24h - 1s), "key_expiring");
+  EXPECT_EQ(troubles_after(1s), "");
+}
+
+TEST_F(MonitorTest, APastTroubleKeepsItsDetailAtItsWorst) {
+  server_.turned_away = 300;
+  troubles_after(1s);
+  server_.turned_away = 301;
+  troubles_after(10s);
+  troubles_after(10s);
+  EXPECT_THAT(detail(), testing::StartsWith("1 in the last"));
+  EXPECT_EQ(troubles_after(10s), "");
+  EXPECT_THAT(monitor_.look(server_).troubles.past.at(0).detail,
+              testing::StartsWith("301 in the last"));
+}
+
+TEST_F(MonitorTest, TheWatcherIsToldOfEachChangeOnceWhoeverSawItFirst) {
+  EXPECT_FALSE(monitor_.watch(server_));
+  status_.store.error = "full";
+  EXPECT_TRUE(has_critical_trouble(monitor_.stats_json(server_)));
+  const TroubleNews news = monitor_.watch(server_).value_or(TroubleNews{});
+  EXPECT_EQ(news.begun.size(), 1U);
+  EXPECT_THAT(troubles_text(render_troubles(news.current)), HasSubstr("cannot store runs"));
+  EXPECT_FALSE(monitor_.watch(server_));
+  status_.store.error.clear();
+  EXPECT_EQ(monitor_.watch(server_).value_or(TroubleNews{}).ended.size(), 1U);
+  EXPECT_FALSE(has_critical_trouble(monitor_.stats_json(server_)));
 }
 
 TEST_F(MonitorTest, TheWorstTroubleComesFirst) {

@@ -8,6 +8,9 @@ export function find(parent, selector) {
   return found;
 }
 
+/** @param {string} id */
+export const byId = (id) => find(document, `#${id}`);
+
 /** @param {string} name */
 export function fromTemplate(name) {
   const template = /** @type {HTMLTemplateElement} */ (find(document, `#${name}-view`));

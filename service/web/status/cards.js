@@ -27,10 +27,12 @@ function unfoldOnNews(card, inTrouble, inUse) {
  * @param {Record<string, Subject>} subjects By their names.
  * @param {Trouble[]} troubles The worst first.
  * @param {(subject: Subject) => {gist: string, inUse: boolean}} sumUp
- * @param {(card: HTMLElement, subject: Subject) => void} fill
+ * @param {(card: HTMLElement, subject: Subject, name: string) => void} fill
  */
 export function showCards(place, subjects, troubles, sumUp, fill) {
-  const here = troubles.filter((trouble) => trouble.place === place);
+  const here = troubles.filter(
+    (trouble) => trouble.place === place && Object.hasOwn(subjects, trouble.subject),
+  );
   const names = new Set([...here.map(({ subject }) => subject), ...Object.keys(subjects)]);
   const section = find(document, `#${place}s`);
   section.hidden = names.size === 0;
@@ -50,7 +52,7 @@ export function showCards(place, subjects, troubles, sumUp, fill) {
       setText(find(card, "h3"), name);
       setText(find(card, ".tag"), worst?.kind.replaceAll("_", " ") ?? "");
       setText(find(card, ".gist"), gist);
-      fill(card, subjects[name]);
+      fill(card, subjects[name], name);
     },
   );
 }

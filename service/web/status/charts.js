@@ -6,7 +6,7 @@ import { find, fromTemplate, setText } from "../shared/dom.js";
  * @import { Clock } from "../shared/format.js"
  * @import { Column } from "./report.js"
  * @typedef {{time: number} & Record<Column, number | null>} Sample A null leaves a gap.
- * @typedef {{column: Column, label: string, style: string}} Series
+ * @typedef {{column: Column, label: string, after?: string, style: string}} Series
  * @typedef {{title: string, format: (value: number) => string, series: Series[]}} Design
  */
 
@@ -66,9 +66,10 @@ class Chart {
 
   /** @param {Sample} sample @param {string} moment @param {number} x @param {boolean} marked */
   read(sample, moment, x, marked) {
-    const readings = this.lines.map(({ column, label, reading }) => {
+    const readings = this.lines.map(({ column, label, after, reading }) => {
       const value = sample[column];
-      const text = `${label} ${value === null ? "–" : this.design.format(value)}`;
+      const figure = value === null ? "–" : this.design.format(value);
+      const text = [label, figure, after].filter(Boolean).join(" ");
       setText(reading, text);
       return text;
     });

@@ -1,10 +1,11 @@
 import { showCards } from "./cards.js";
+import { linkToConsole } from "./console.js";
 import { find, setLevel, setText, showEach, showEntries, showFacts } from "../shared/dom.js";
 import { counted, duration, exact, listed } from "../shared/format.js";
 
 /**
  * @import { Clock } from "../shared/format.js"
- * @import { Job, Report, Run } from "./report.js"
+ * @import { Job, Report, Run, Schedule } from "./report.js"
  */
 
 /** @param {Run} run */
@@ -16,12 +17,13 @@ function whom({ key, peer, attempt }) {
 function sumUp(job) {
   const gist = listed([
     job.running > 0 && `${job.running} running`,
+    job.waiting + job.queued > 0 && `${exact(job.waiting + job.queued)} waiting`,
     `${exact(job.ok)} ok`,
     job.failed > 0 && `${exact(job.failed)} failed`,
     job.interrupted > 0 && `${exact(job.interrupted)} interrupted`,
     job.warm && counted(job.processes, "warm process", "warm processes"),
   ]);
-  return { gist, inUse: job.running > 0 || job.failures.length > 0 };
+  return { gist, inUse: job.running + job.queued + job.failures.length + job.schedules.length > 0 };
 }
 
 /** @param {Job} job */
@@ -29,6 +31,10 @@ function factsOf(job) {
   const hasRun = job.latest.length > 0;
   return {
     Pool: job.pool,
+    Running:
+      job.max_concurrent > 0 ? `${job.running} of ${job.max_concurrent}` : exact(job.running),
+    "Calls waiting": exact(job.waiting),
+    "Runs queued": exact(job.queued),
     "Median run": hasRun ? duration(job.run_ms.p50) : "–",
     "p99 run": hasRun ? duration(job.run_ms.p99) : "–",
     "Bad requests": exact(job.bad_request),
@@ -58,9 +64,20 @@ function showRunTimes(box, runs) {
   setText(find(box, "p"), `${counted(runs.length, "run")}: ${range}${duration(longest)}`);
 }
 
+/** @param {Schedule} schedule @param {Clock} clock */
+function courseOf({ next, last_due, last_state, last_skipped }, clock) {
+  return listed([
+    next !== null && `next at ${clock.show(next)}`,
+    last_due === null
+      ? "no run yet"
+      : `last at ${clock.show(last_due)}: ${last_state ?? "not kept"}`,
+    last_skipped !== null && `skipped at ${clock.show(last_skipped)}`,
+  ]);
+}
+
 /** @param {Report} report @param {Clock} clock */
 export function showJobs(report, clock) {
-  showCards("job", report.jobs ?? {}, report.troubles, sumUp, (card, job) => {
+  showCards("job", report.jobs ?? {}, report.troubles, sumUp, (card, job, name) => {
     showFacts(card, factsOf(job));
 
     const running = job.under_way.map((run) => ({
@@ -78,6 +95,21 @@ export function showJobs(report, clock) {
       text: `${run.why}, after ${duration(run.ms)}, for ${whom(run)}`,
     }));
     showEntries(find(card, ".failures"), failures.reverse());
+
+    const state = job.last_stored_state === "interrupted" ? "interrupted" : "failed";
+    const hasErrors =
+      job.last_stored_state === state || (job.last_stored_state && failures.length > 0);
+    const failed = `#/history?${new URLSearchParams({ job: name, state })}`;
+    linkToConsole(find(card, ".errors a"), hasErrors ? report.listeners : [], failed);
+
+    showEntries(
+      find(card, ".schedules"),
+      job.schedules.map((schedule, key) => ({
+        key,
+        label: schedule.cron,
+        text: courseOf(schedule, clock),
+      })),
+    );
     showRunTimes(find(card, ".recent"), job.latest);
   });
 }

@@ -2,8 +2,18 @@
 // counts as a trouble.
 
 import { idOf } from "./cards.js";
-import { arrange, find, setLevel, setText, showEach, showEntries, showFacts } from "../shared/dom.js";
+import {
+  arrange,
+  byId,
+  find,
+  setLevel,
+  setText,
+  showEach,
+  showEntries,
+  showFacts,
+} from "../shared/dom.js";
 import { age, bytes, Clock, counted, exact, listed } from "../shared/format.js";
+import { linkToConsole } from "./console.js";
 import { showJobs } from "./jobs.js";
 import { showPools } from "./pools.js";
 
@@ -11,9 +21,6 @@ import { showPools } from "./pools.js";
 
 const POLL_MS = 1000;
 const TIMEOUT_MS = 3000;
-
-/** @param {string} id */
-const byId = (id) => find(document, `#${id}`);
 
 /** @param {Trouble} trouble */
 const keyOf = ({ kind, subject, since }) => `${kind} ${since} ${subject}`;
@@ -55,7 +62,7 @@ function showTroubles({ name, state, troubles, past_troubles: past }, clock) {
     past.map((trouble) => ({
       key: keyOf(trouble),
       label: `${clock.show(trouble.since)} to ${clock.show(trouble.until ?? "")}`,
-      text: trouble.summary,
+      text: `${trouble.summary}\n${trouble.detail}`,
     })),
   );
 }
@@ -73,6 +80,7 @@ function showServer({ listeners, certificates = [], runs, troubles, ...report })
 
   byId("invitation").hidden = report.try === "";
   byId("needs-token").hidden = !report.needs_token;
+  linkToConsole(byId("console"), listeners, "");
   setText(byId("try"), report.try);
 
   showEntries(

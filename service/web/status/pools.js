@@ -41,9 +41,9 @@ const DESIGNS = [
     format: duration,
     series: [
       { column: "run_p99_ms", label: "p99 run", style: "first" },
-      { column: "oldest_running_ms", label: "oldest", style: "first dashed" },
+      { column: "oldest_running_ms", label: "oldest", after: "running", style: "first dashed" },
       { column: "wait_p99_ms", label: "p99 wait", style: "second" },
-      { column: "oldest_waiting_ms", label: "oldest", style: "second dashed" },
+      { column: "oldest_waiting_ms", label: "oldest", after: "waiting", style: "second dashed" },
     ],
   },
 ];

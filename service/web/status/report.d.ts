@@ -6,7 +6,7 @@ export type Stamp = string;
 export interface Trouble {
   kind: string;
   severity: "warning" | "critical";
-  place: "server" | "pool" | "job" | "certificate";
+  place: "server" | "pool" | "job" | "certificate" | "file" | "key";
   subject: string;
   summary: string;
   detail: string;
@@ -57,6 +57,14 @@ export interface Run {
   attempt: number;
 }
 
+export interface Schedule {
+  cron: string;
+  next: Stamp | null;
+  last_due: Stamp | null;
+  last_state: string | null;
+  last_skipped: Stamp | null;
+}
+
 export interface Job {
   pool: string;
   warm: boolean;
@@ -65,6 +73,11 @@ export interface Job {
   interrupted: number;
   bad_request: number;
   running: number;
+  waiting: number;
+  queued: number;
+  max_concurrent: number;
+  last_stored_state: string | null;
+  schedules: Schedule[];
   run_ms: Percentiles;
   processes: number;
   processes_started: number;
