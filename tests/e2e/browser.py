@@ -87,6 +87,31 @@ class Browser:
     def press(self, key):
         self.call("Input.dispatchKeyEvent", type="keyDown", key=key)
 
+    def press_enter(self):
+        self.call("Input.dispatchKeyEvent", type="keyDown", key="Enter", text="\r")
+
+    def _act_on(self, selector, action):
+        """Waits until the element is shown, and then does that to it, as `e`."""
+        first = f"document.querySelector({json.dumps(selector)})"
+        act = f"((e) => e?.checkVisibility() && ({action}, true))({first})"
+        wait_until(lambda: self.evaluate(act), f"{selector} to be shown")
+
+    def click(self, selector):
+        self._act_on(selector, "e.click()")
+
+    def type(self, selector, text):
+        """Replaces what the control holds."""
+        self._act_on(selector, "e.focus(), e.select()")
+        self.call("Input.insertText", text=text)
+
+    def choose_file(self, selector, file):
+        first = f"document.querySelector({json.dumps(selector)})"
+        picker = self.call("Runtime.evaluate", expression=first)["result"]["objectId"]
+        self.call("DOM.setFileInputFiles", objectId=picker, files=[str(file)])
+
+    def save_downloads_in(self, folder):
+        self.call("Browser.setDownloadBehavior", behavior="allow", downloadPath=str(folder))
+
     def point_at(self, selector, fraction):
         """Moves the mouse to that fraction of the element's width."""
         box = "(e.scrollIntoView(), e.getBoundingClientRect().toJSON())"

@@ -1,0 +1,134 @@
+// Signs in, and shows the page that the address names. No address runs anything.
+
+import { byId, find, setText } from "../shared/dom.js";
+import { access, ask, Problem, runPath, storedKey } from "./api.js";
+import { showHistory } from "./history.js";
+import { showJob } from "./job.js";
+import { showJobs } from "./jobs.js";
+import { poll, showNotice } from "./poll.js";
+
+/** @import { Caller, Job, Run } from "./types.js" */
+
+const keyInput = /** @type {HTMLInputElement} */ (byId("key"));
+
+/** Aborted when the reader leaves a page, which ends its requests. */
+let visit = new AbortController();
+
+function beginVisit() {
+  visit.abort();
+  visit = new AbortController();
+  showNotice("");
+  return visit.signal;
+}
+
+/** The other pages are only hidden, so what was typed there stays. @param {string} name @param {string} title */
+function openPage(name, title) {
+  const page = byId(`${name}-page`);
+  const isNew = page.hidden;
+  for (const one of find(document, "main").children) one.toggleAttribute("hidden", one !== page);
+  byId("to-history").ariaCurrent = name === "history" ? "page" : null;
+  byId("to-jobs").ariaCurrent = name === "history" ? null : "page";
+  document.title = `${title} · tidepool`;
+  if (!isNew) return;
+  find(page, "h1").focus();
+  scrollTo(0, 0);
+}
+
+/** @param {Caller | undefined} caller */
+function showCaller(caller) {
+  byId("places").hidden = !caller;
+  byId("account").hidden = !caller || caller.kind === "anonymous";
+  setText(byId("caller"), caller?.name ?? "the token");
+}
+
+function askForKey() {
+  beginVisit();
+  const wasRefused = storedKey.get() !== null;
+  storedKey.forget();
+  showCaller(undefined);
+  openPage("sign-in", "Sign in");
+  const why = "The server no longer accepts your key. It was removed, or it has expired.";
+  setText(byId("key-mistake"), wasRefused ? why : "");
+  keyInput.focus();
+}
+
+/** @param {SubmitEvent} event */
+async function signIn(event) {
+  event.preventDefault();
+  const key = keyInput.value.trim();
+  setText(byId("key-mistake"), "");
+  try {
+    await ask("GET", "caller", { key });
+  } catch (error) {
+    if (!(error instanceof Problem)) throw error;
+    const why = error.status === 401 ? "The server does not accept this key." : error.message;
+    setText(byId("key-mistake"), why);
+    keyInput.select();
+    return;
+  }
+  storedKey.set(key);
+  keyInput.value = "";
+  route();
+}
+
+/** @param {string} text */
+function decoded(text) {
+  try {
+    return decodeURIComponent(text);
+  } catch {
+    return text;
+  }
+}
+
+function route() {
+  const signal = beginVisit();
+  const [, place, escaped, search] = /^#?\/?(\w*)\/?([^?]*)(.*)/.exec(location.hash) ?? [];
+  const name = decoded(escaped);
+  const query = new URLSearchParams(search);
+
+  poll(signal, async () => {
+    showCaller(await ask("GET", "caller", { signal }));
+    /** @type {Job[]} */
+    const jobs = await ask("GET", "jobs", { signal });
+    /** @param {string} wanted */
+    const jobNamed = (wanted) => jobs.find((job) => job.name === wanted.toLowerCase());
+    const job = place === "jobs" ? jobNamed(name) : undefined;
+
+    if (place === "history") {
+      openPage("history", "History");
+      showHistory(jobs, query, signal);
+    } else if (place === "runs") {
+      /** @type {Run} */
+      const run = await ask("GET", runPath(name), { signal }).catch(explainMissingRun);
+      openPage("job", run.job);
+      showJob(run.job, jobNamed(run.job), { run }, signal);
+    } else if (job) {
+      const id = query.get("again");
+      const again = id && (await ask("GET", runPath(id), { signal }).catch(explainMissingRun));
+      openPage("job", job.name);
+      showJob(job.name, job, { again }, signal);
+    } else {
+      openPage("jobs", "Jobs");
+      showJobs(jobs);
+      if (name) showNotice(`There is no job "${name}" that you may run.`);
+    }
+  });
+}
+
+/** @param {unknown} error */
+function explainMissingRun(error) {
+  if (!(error instanceof Problem) || ![400, 404].includes(error.status)) throw error;
+  byId("job-page").hidden = true;
+  const detail = "There is no such run that you may see. It is another caller's, or was deleted.";
+  throw new Problem(error.status, { detail });
+}
+
+access.addEventListener("unauthorized", askForKey);
+byId("sign-in").onsubmit = signIn;
+byId("sign-out").onclick = () => {
+  storedKey.forget();
+  location.reload(); // Nothing that was typed or shown is left for the next person.
+};
+addEventListener("storage", route); // Another tab has signed in or out.
+addEventListener("hashchange", route);
+route();

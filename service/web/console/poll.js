@@ -1,0 +1,35 @@
+// Keeps a part of the page up to date, through outages, and says when it cannot.
+
+import { byId, setText } from "../shared/dom.js";
+import { Problem } from "./api.js";
+
+const RETRY_MS = 2000;
+
+/** @param {string} text */
+export const showNotice = (text) => setText(byId("notice"), text);
+
+/**
+ * Calls `step` until it returns no delay, or the reader leaves the page.
+ * @param {AbortSignal} signal @param {() => Promise<number | void>} step Gives the delay in ms.
+ * @returns {Promise<boolean>} Whether it came to its end.
+ */
+export async function poll(signal, step) {
+  for (let hasFailed = false; !signal.aborted;) {
+    let delay = RETRY_MS;
+    try {
+      const next = await step();
+      if (hasFailed) showNotice("");
+      hasFailed = false;
+      if (next === undefined) return !signal.aborted;
+      delay = next;
+    } catch (error) {
+      if (signal.aborted) break;
+      if (!(error instanceof Problem)) throw error;
+      hasFailed = true;
+      showNotice(error.message + (error.mayPass ? " This page keeps trying." : ""));
+      if (!error.mayPass) break;
+    }
+    await new Promise((resolve) => setTimeout(resolve, delay));
+  }
+  return false;
+}

@@ -1,0 +1,74 @@
+// Runs and schedules in plain words. Times are in the reader's zone.
+
+import { age, duration, listed } from "../shared/format.js";
+import { now } from "./api.js";
+
+/** @import { Run, Schedule, State } from "./types.js" */
+
+/** @type {Record<State, {word: string, level: string}>} */
+export const STATES = {
+  queued: { word: "Queued", level: "quiet" },
+  running: { word: "Running", level: "busy" },
+  ok: { word: "Succeeded", level: "good" },
+  failed: { word: "Failed", level: "critical" },
+  interrupted: { word: "Interrupted", level: "warning" },
+  cancelled: { word: "Cancelled", level: "quiet" },
+};
+
+const moments = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
+
+/** @param {string} time */
+export const moment = (time) => moments.format(new Date(time));
+
+/** @param {Run} run */
+export const hasEnded = ({ state }) => state !== "queued" && state !== "running";
+
+/** How long it has waited, has run so far, or ran. @param {Run} run */
+export function lengthOf(run) {
+  const since = run.state === "running" ? run.started_at : run.queued_at;
+  if (!hasEnded(run)) return age(now() - Date.parse(since ?? run.queued_at));
+  if (!run.started_at || !run.ended_at) return "";
+  return duration(Math.max(Date.parse(run.ended_at) - Date.parse(run.started_at), 0));
+}
+
+/** @param {Run} run */
+export function outcomeOf(run) {
+  const { word } = STATES[run.state];
+  if (run.state === "queued" && run.retry_at)
+    return `Waiting to try again at ${moment(run.retry_at)}`;
+  if (!hasEnded(run)) return `${word} for ${lengthOf(run)}`;
+  if (!run.started_at) return `${word} before it started`;
+  return `${word} ${run.state === "ok" ? "in" : "after"} ${lengthOf(run)}`;
+}
+
+/** @param {Run} run */
+export const callerOf = ({ caller, peer }) => caller ?? peer.replace(/:\d+$/, "");
+
+/** The server gives a secret as null. @param {Run} run @returns {[string, string][]} */
+export const paramsOf = ({ params }) =>
+  Object.entries(params ?? {}).map(([name, value]) => [
+    name,
+    [value ?? "(secret)"].flat().join(", "),
+  ]);
+
+/** @param {Schedule} schedule */
+export const courseOf = ({ next, last_due, last_state, last_skipped }) =>
+  listed([
+    next !== null && `Next ${moment(next)}`,
+    last_state !== null && `last run ${STATES[last_state].word.toLowerCase()}`,
+    last_state !== null && last_due !== null && moment(last_due),
+    last_skipped !== null && `skipped ${moment(last_skipped)}`,
+  ]);
+
+export const addressOf = {
+  /** @param {string} name */
+  job: (name) => `#/jobs/${encodeURIComponent(name)}`,
+  /** @param {Run} run */
+  run: ({ id }) => `#/runs/${id}`,
+  /** @param {Record<string, string>} filter */
+  history: (filter) => `#/history?${queryOf(filter)}`,
+};
+
+/** Without what is empty. @param {Record<string, string>} values */
+export const queryOf = (values) =>
+  new URLSearchParams(Object.entries(values).filter(([, value]) => value !== ""));
