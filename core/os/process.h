@@ -8,6 +8,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <system_error>
 #include <vector>
 
 #include "core/time.h"
@@ -25,12 +26,15 @@ struct ProcessOptions {
   // Its standard input is a channel: it stays open, and the program can write to it too. Such a
   // tree also dies with this process on Linux, as every tree does on Windows.
   bool channel = false;
+
+  // It inherits no variable whose name begins with one of these. Windows ignores letter case.
+  std::vector<std::string> withheld;
 };
 
 struct ProcessOutput {
   std::string out;
   std::string err;
-  std::string said;  // On the channel.
+  std::string channel;
 };
 
 struct ProcessExit {
@@ -41,14 +45,20 @@ struct ProcessExit {
 };
 
 // A program and all that it starts: a job object on Windows, a session elsewhere. It inherits three
-// pipes and no other handle. One thread at a time owns it, but any may call kill().
+// pipes and no other handle. One thread at a time owns it, but any may call interrupt() and kill().
 class Process {
  public:
   // How long the program's children may go on writing after its exit, as a `tee` does.
   static constexpr std::chrono::milliseconds kLastWords{500};
 
-  // `input` must outlive its writing. Throws std::system_error if the program cannot be started.
-  Process(const ProcessOptions& options, std::string_view input);
+  // Throws std::system_error if the program cannot be started. None of it has then run.
+  explicit Process(const ProcessOptions& options);
+
+  // The same, with the whole of its input.
+  Process(const ProcessOptions& options, std::string_view input) : Process(options) {
+    send(std::string(input));
+    end_input();
+  }
 
   // Kills what is left of the tree, and waits for the program.
   ~Process();
@@ -62,9 +72,20 @@ class Process {
   // Appends all that has been written so far, without waiting.
   void drain(ProcessOutput& output);
 
-  // For a channel. `input` must outlive its writing, and the last one must have been read.
-  void send(std::string_view input);
-  void close_channel();
+  // Whether all that was sent has been written, and the input is still open.
+  bool wants_input() const;
+
+  // Begins a write, which exchange() carries on. Call it only while wants_input().
+  void send(std::string input);
+
+  // Closes the input, or the channel, once all that was sent has been written.
+  void end_input();
+
+  // Whether the program has yet to read some of what was sent on its channel.
+  bool has_unread_input();
+
+  // Asks the tree to stop, as Ctrl+C would. On Windows the next exchange() passes it on.
+  void interrupt() const;
 
   // Does not wait.
   void kill() const;
@@ -72,8 +93,10 @@ class Process {
   // Processor time of the tree so far. It can dip for a moment as one member collects another.
   double cpu_seconds() const;
 
-  // How many processes the tree has. Quick enough to ask after every request.
-  std::size_t members();
+  // Whether a process that began after the last call of either of these is still in the tree, or
+  // has left it and can write to its output. Quick enough to ask after every request.
+  void note_members();
+  bool has_new_member();
 
   // Whether the tree holds more than max_memory_bytes, or Windows has refused it more.
   bool exceeds_memory();
@@ -82,6 +105,9 @@ class Process {
   struct Native;
   std::unique_ptr<Native> native_;
 };
+
+// Whether the system has refused something for lack of memory, handles or processes.
+bool is_shortage(const std::error_code& error);
 
 // The absolute path of a program that can be started without a shell. A bare name is looked up in
 // the absolute folders on PATH, never in the working folder.

@@ -2,6 +2,7 @@
 #include <cstdlib>
 #include <sstream>
 
+#include "core/os/handle_win32.h"
 #include "core/os/process.h"
 #include "core/text.h"
 
@@ -11,6 +12,12 @@ namespace {
 namespace fs = std::filesystem;
 using Extensions = std::initializer_list<std::string_view>;
 
+// The standard library cannot open an app execution alias, which a Python from the Store is.
+bool is_file(const fs::path& path) {
+  const DWORD attributes = GetFileAttributesW(path.c_str());
+  return attributes != INVALID_FILE_ATTRIBUTES && (attributes & FILE_ATTRIBUTE_DIRECTORY) == 0;
+}
+
 // A name that has none of the extensions is tried with each.
 std::optional<fs::path> with_extension(const fs::path& name, Extensions extensions) {
   const std::string own = core::to_lower(core::to_utf8(name.extension()));
@@ -18,9 +25,7 @@ std::optional<fs::path> with_extension(const fs::path& name, Extensions extensio
   for (const std::string_view extension : extensions) {
     fs::path file = name;
     if (!has_one) file += extension;
-    std::error_code unreadable;
-    if (file.has_root_directory() && is_regular_file(file, unreadable))
-      return file.make_preferred();
+    if (file.has_root_directory() && is_file(file)) return file.make_preferred();
   }
   return std::nullopt;
 }

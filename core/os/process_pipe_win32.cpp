@@ -1,6 +1,7 @@
 #include "core/os/process_pipe_win32.h"
 
 #include <random>
+#include <utility>
 
 namespace tidepool::os {
 namespace {
@@ -19,9 +20,11 @@ std::wstring new_pipe_name() {
 
 ChildPipe::ChildPipe(DWORD access) {
   const std::wstring name = new_pipe_name();
-  own_end.reset(
-      CreateNamedPipeW(name.c_str(), access | FILE_FLAG_OVERLAPPED | FILE_FLAG_FIRST_PIPE_INSTANCE,
-                       PIPE_REJECT_REMOTE_CLIENTS, 1, kPipeBytes, kPipeBytes, 0, nullptr));
+  // With no room in the pipe, a write to a channel ends only when the program has read all of it.
+  const DWORD outbound = access == PIPE_ACCESS_DUPLEX ? 0 : kPipeBytes;
+  own_end.reset(CreateNamedPipeW(name.c_str(),
+                                 access | FILE_FLAG_OVERLAPPED | FILE_FLAG_FIRST_PIPE_INSTANCE,
+                                 PIPE_REJECT_REMOTE_CLIENTS, 1, outbound, kPipeBytes, 0, nullptr));
   if (own_end.get() == INVALID_HANDLE_VALUE) throw win32_error("cannot create a pipe");
 
   // Some runtimes query or set the mode of their standard handles.
@@ -71,11 +74,12 @@ void PipeOperation::close() {
   open_ = false;
 }
 
-void PipeWriter::start(std::string_view input) {
+void PipeWriter::start(std::string input) {
   finish();
   if (input.empty() || !open_) return;
+  buffer_ = std::move(input);
   note_start(
-      WriteFile(pipe_, input.data(), static_cast<DWORD>(input.size()), nullptr, &operation_));
+      WriteFile(pipe_, buffer_.data(), static_cast<DWORD>(buffer_.size()), nullptr, &operation_));
 }
 
 bool PipeWriter::is_writing() {

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <string>
-#include <string_view>
 
 #include "core/os/handle_win32.h"
 
@@ -45,16 +44,18 @@ class PipeOperation {
   OVERLAPPED operation_{};
   bool in_flight_ = false;
   bool open_ = true;    // Until the other end is seen to be closed.
-  std::string buffer_;  // Here, so that it outlives the read that the destructor cancels.
+  std::string buffer_;  // Here, so that it outlives the operation that the destructor cancels.
 };
 
 class PipeWriter : public PipeOperation {
  public:
   using PipeOperation::PipeOperation;
 
-  // `input` must outlive its writing.
-  void start(std::string_view input);
+  void start(std::string input);
   bool is_writing();
+
+  // As of the last call of either of the above.
+  bool is_idle() const { return open_ && !in_flight_; }
 };
 
 class PipeReader : public PipeOperation {

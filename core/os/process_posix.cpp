@@ -6,6 +6,7 @@
 #include <sys/ioctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -30,14 +31,13 @@ std::system_error posix_error(const std::string& action, int code = errno) {
 // Out of the way of the numbers that programs and shell scripts pick for themselves.
 constexpr int kLifelineNumber = 199;
 
-// Takes what the pipe holds now, so it never waits. False if it held nothing.
-bool take_from(const Descriptor& pipe, std::string& text) {
-  int held = 0;
-  if (!pipe.is_open() || ioctl(pipe.get(), FIONREAD, &held) != 0 || held == 0) return false;
-  const std::size_t before = text.size();
-  text.resize(before + held);
-  const ssize_t count = read(pipe.get(), &text[before], held);
-  text.resize(before + std::max<ssize_t>(count, 0));
+// For a pipe that poll() has found readable, so it never waits. False at the pipe's end.
+bool read_from(const Descriptor& pipe, std::string& text, bool& may_hold_more) {
+  std::array<char, 64 << 10> piece;  // NOLINT(*-member-init): read() fills it.
+  const ssize_t count = read(pipe.get(), piece.data(), piece.size());
+  if (count <= 0) return count < 0 && (errno == EINTR || errno == EAGAIN);
+  text.append(piece.data(), count);
+  may_hold_more = may_hold_more || std::cmp_equal(count, piece.size());
   return true;
 }
 
@@ -117,7 +117,7 @@ bool is_ours_alone(std::string_view name) {
                                                        "LISTEN_FDS",
                                                        "LISTEN_FDNAMES",
                                                        "SYSTEMD_EXEC_PID"};
-  return std::ranges::count(kNames, name) > 0 || name.starts_with("TIDEPOOL_PARAM_");
+  return std::ranges::count(kNames, name) > 0;
 }
 
 std::vector<std::string> environment_for(const ProcessOptions& options) {
@@ -129,7 +129,9 @@ std::vector<std::string> environment_for(const ProcessOptions& options) {
   for (char** entry = environ; *entry; ++entry) {
     const std::string_view text = *entry;
     const std::string name(text.substr(0, text.find('=')));
-    if (!added.contains(name) && !is_ours_alone(name)) result.emplace_back(text);
+    const bool is_withheld = std::ranges::any_of(
+        options.withheld, [&](const std::string& start) { return name.starts_with(start); });
+    if (!added.contains(name) && !is_ours_alone(name) && !is_withheld) result.emplace_back(text);
   }
   for (const auto& [name, value] : added) result.emplace_back(name).append("=").append(value);
   return result;
@@ -148,6 +150,12 @@ struct Pipe {
     if (result != 0) throw posix_error("cannot create a pipe");
     reader.reset(ends[0]);
     writer.reset(ends[1]);
+  }
+
+  ino_t inode() const {
+    struct stat status {};
+    fstat(reader.get(), &status);
+    return status.st_ino;
   }
 
   Descriptor reader, writer;
@@ -178,10 +186,52 @@ struct Process::Native {
     lifeline->reader.reset();
   }
 
+  // The program is already running, so a lack of descriptors must not fail its start.
+  bool watch_for_exit() {
+    if (!has_exited() && !exited.is_open()) {
+      exited.reset(static_cast<int>(syscall(SYS_pidfd_open, pid, 0)));
+      if (!exited.is_open() && !is_shortage({errno, std::generic_category()})) {
+        throw posix_error("cannot watch a process");
+      }
+    }
+    return has_exited() || exited.is_open();
+  }
+
+  bool has_exited() const { return ends != core::Instant::max(); }
+
   void feed() {
-    const ssize_t count = write(in.writer.get(), input.data(), input.size());
-    if (count > 0) input.remove_prefix(count);
-    if (input.empty() && !channel) in.writer.reset();
+    const ssize_t count =
+        input.empty() ? 0 : write(in.writer.get(), &input[written], input.size() - written);
+    if (count > 0) written += count;
+    if (written < input.size()) return;
+    input.clear();
+    written = 0;
+    if (input_ends) in.writer.reset();
+  }
+
+  // Waits for any pipe or the exit, and serves each that is ready once. True if there may be more.
+  bool serve_pipes(int timeout_ms, ProcessOutput& output) {
+    const auto wanted = static_cast<short>((channel ? POLLIN : 0) | (input.empty() ? 0 : POLLOUT));
+    std::array<pollfd, 4> watched = {{{exited.get(), POLLIN},
+                                      {in.writer.get(), wanted},
+                                      {out.reader.get(), POLLIN},
+                                      {err.reader.get(), POLLIN}}};
+    while (poll(watched.data(), watched.size(), timeout_ms) < 0) {
+      if (errno != EINTR) throw posix_error("cannot wait for a process");
+      timeout_ms = 0;
+    }
+    if (watched[0].revents != 0) {
+      exited.reset();
+      ends = core::Clock::now() + kLastWords;
+    }
+    bool more = false;
+    if ((watched[1].revents & POLLIN) != 0 && !read_from(in.writer, output.channel, more)) {
+      in.writer.reset();
+    }
+    if ((watched[1].revents & POLLOUT) != 0 && in.writer.is_open()) feed();
+    if (watched[2].revents != 0 && !read_from(out.reader, output.out, more)) out.reader.reset();
+    if (watched[3].revents != 0 && !read_from(err.reader, output.err, more)) err.reader.reset();
+    return more;
   }
 
   ProcessExit how_it_ended() const {
@@ -195,17 +245,19 @@ struct Process::Native {
 
   const bool channel;
   const std::size_t max_memory_bytes;
-  std::string_view input;  // What is still to be written.
-  Pipe in, out, err;       // in.reader stays open, so that a write never raises SIGPIPE.
+  std::string input;  // The write under way, of which `written` bytes are done.
+  std::size_t written = 0;
+  bool input_ends = false;
+  Pipe in, out, err;  // in.reader stays open, so that a write never raises SIGPIPE.
+  std::array<ino_t, 2> outputs{};
   std::optional<Pipe> lifeline;
   pid_t pid = 0;
   std::optional<ProcessTree> tree;
-  Descriptor exited;                          // Closed once that has been seen,
-  core::Instant ends = core::Instant::max();  // when this is set.
+  Descriptor exited;                          // Readable at the exit, and closed after it.
+  core::Instant ends = core::Instant::max();  // When the time for last words is over.
 };
 
-Process::Process(const ProcessOptions& options, std::string_view input)
-    : native_(std::make_unique<Native>(options)) {
+Process::Process(const ProcessOptions& options) : native_(std::make_unique<Native>(options)) {
   Native& self = *native_;
   SpawnPlan plan;
   plan.inherit_only({self.in.reader.get(), self.out.writer.get(), self.err.writer.get()},
@@ -219,43 +271,25 @@ Process::Process(const ProcessOptions& options, std::string_view input)
 
   self.out.writer.reset();
   self.err.writer.reset();
-  self.exited.reset(static_cast<int>(syscall(SYS_pidfd_open, self.pid, 0)));
-  if (!self.exited.is_open()) throw posix_error("cannot watch a process");
+  self.watch_for_exit();
   if (self.lifeline) self.tie_to_this_process();
   if (options.low_priority) setpriority(PRIO_PGRP, self.pid, 19);
 
   fcntl(self.in.writer.get(), F_SETFL, O_NONBLOCK);
-  send(input);
+  if (self.channel) self.outputs = {self.out.inode(), self.err.inode()};
 }
 
 Process::~Process() = default;
 
 std::optional<ProcessExit> Process::exchange(core::Instant deadline, ProcessOutput& output) {
   Native& self = *native_;
-  const auto wanted =
-      static_cast<short>((self.channel ? POLLIN : 0) | (self.input.empty() ? 0 : POLLOUT));
-  std::array<pollfd, 4> watched = {{{self.exited.get(), POLLIN},
-                                    {self.in.writer.get(), wanted},
-                                    {self.out.reader.get(), POLLIN},
-                                    {self.err.reader.get(), POLLIN}}};
+  constexpr int kRetryMs = 10;
   const auto left = std::chrono::ceil<std::chrono::milliseconds>(std::min(deadline, self.ends) -
                                                                  core::Clock::now());
-  const auto timeout = static_cast<int>(std::clamp<long long>(left.count(), 0, INT_MAX));
-  if (poll(watched.data(), watched.size(), timeout) < 0 && errno != EINTR) {
-    throw posix_error("cannot wait for a process");
-  }
+  const int longest = self.watch_for_exit() ? INT_MAX : kRetryMs;
+  self.serve_pipes(static_cast<int>(std::clamp<long long>(left.count(), 0, longest)), output);
 
-  if (watched[0].revents != 0) {
-    self.exited.reset();
-    self.ends = core::Clock::now() + kLastWords;
-  }
-  if ((watched[1].revents & POLLOUT) != 0) self.feed();
-  if ((watched[1].revents & POLLIN) != 0 && !take_from(self.in.writer, output.said))
-    close_channel();
-  if (watched[2].revents != 0 && !take_from(self.out.reader, output.out)) self.out.reader.reset();
-  if (watched[3].revents != 0 && !take_from(self.err.reader, output.err)) self.err.reader.reset();
-
-  if (self.exited.is_open()) return std::nullopt;
+  if (!self.has_exited()) return std::nullopt;
   const bool more_may_come = self.out.reader.is_open() || self.err.reader.is_open();
   if (more_may_come && core::Clock::now() < self.ends) return std::nullopt;
   self.tree->kill_all();
@@ -263,29 +297,50 @@ std::optional<ProcessExit> Process::exchange(core::Instant deadline, ProcessOutp
   return self.how_it_ended();
 }
 
+// A pipe can be widened to 1 MiB. The bound keeps a program that goes on writing from holding this.
 void Process::drain(ProcessOutput& output) {
-  take_from(native_->out.reader, output.out);
-  take_from(native_->err.reader, output.err);
-  if (native_->channel) take_from(native_->in.writer, output.said);
+  constexpr int kMostReads = 17;
+  for (int reads = 0; reads < kMostReads && native_->serve_pipes(0, output);) ++reads;
 }
 
-void Process::send(std::string_view input) {
-  native_->input = input;
+bool Process::wants_input() const { return native_->input.empty() && native_->in.writer.is_open(); }
+
+void Process::send(std::string input) {
+  native_->input = std::move(input);
+  native_->written = 0;
   native_->feed();
 }
 
-void Process::close_channel() { native_->in.writer.reset(); }
+void Process::end_input() {
+  native_->input_ends = true;
+  if (native_->input.empty()) native_->in.writer.reset();
+}
+
+bool Process::has_unread_input() {
+  int held = 0;
+  return !native_->input.empty() || ioctl(native_->in.reader.get(), FIONREAD, &held) != 0 ||
+         held > 0;
+}
+
+void Process::interrupt() const { ::kill(-native_->pid, SIGINT); }
 
 // The owner's thread sees to those that have left the group.
 void Process::kill() const { ::kill(-native_->pid, SIGKILL); }
 
 double Process::cpu_seconds() const { return native_->tree->cpu_seconds(); }
 
-std::size_t Process::members() { return native_->tree->members().size(); }
+void Process::note_members() { native_->tree->note_newest(); }
+
+bool Process::has_new_member() { return native_->tree->has_newcomer(native_->outputs); }
 
 bool Process::exceeds_memory() {
   const std::size_t limit = native_->max_memory_bytes;
   return limit != 0 && native_->tree->holds_more_than(limit);
+}
+
+bool is_shortage(const std::error_code& error) {
+  constexpr std::array kCodes = {EMFILE, ENFILE, ENOMEM, ENOBUFS, EAGAIN};
+  return std::ranges::count(kCodes, error.value()) > 0;
 }
 
 }  // namespace tidepool::os

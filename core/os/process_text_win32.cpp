@@ -1,5 +1,7 @@
 #include "core/os/process_text_win32.h"
 
+#include <algorithm>
+#include <cwchar>
 #include <span>
 
 #include "core/os/handle_win32.h"
@@ -75,7 +77,10 @@ std::wstring environment_block(const ProcessOptions& options) {
   for (const wchar_t* next = own.get(); *next != L'\0';) {
     const std::wstring entry = next;
     next += entry.size() + 1;
-    if (entry.starts_with(L"TIDEPOOL_PARAM_")) continue;    // True of this process alone.
+    const auto begins_it = [&](const std::string& start) {
+      return _wcsnicmp(entry.c_str(), widen(start).c_str(), start.size()) == 0;
+    };
+    if (std::ranges::any_of(options.withheld, begins_it)) continue;
     entries[entry.substr(0, entry.find(L'=', 1))] = entry;  // Some names start with '='.
   }
   for (const auto& [name, value] : options.env) {

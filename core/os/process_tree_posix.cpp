@@ -1,6 +1,7 @@
 #include "core/os/process_tree_posix.h"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -21,6 +22,9 @@
 
 namespace tidepool::os {
 namespace {
+
+// Beyond this many ids, it is quicker to list the processes that there are.
+constexpr pid_t kMostToTry = 1000;
 
 // The clock is exact, where /proc counts in steps of 10 ms.
 double own_seconds(pid_t pid) {
@@ -57,6 +61,51 @@ std::size_t total_bytes(const std::vector<pid_t>& pids, const char* file, std::s
   return total;
 }
 
+std::vector<pid_t> all_processes() {
+  std::vector<pid_t> ids;
+  std::error_code gone;
+  for (std::filesystem::directory_iterator entry("/proc", gone), end; entry != end;
+       entry.increment(gone)) {
+    const auto pid = core::parse_number<pid_t>(entry->path().filename().native());
+    if (pid) ids.push_back(*pid);
+  }
+  return ids;
+}
+
+// The processes that have ids given out after `first` and up to `last`. Ids start again from the
+// bottom when they run out. If the system does not say which is the newest, all count.
+std::vector<pid_t> processes_between(pid_t first, pid_t last) {
+  std::vector<pid_t> ids;
+  if (last != 0 && first <= last && last - first <= kMostToTry) {
+    for (pid_t id = first + 1; id <= last; ++id) {
+      if (is_process(id)) ids.push_back(id);
+    }
+    return ids;
+  }
+  ids = all_processes();
+  std::erase_if(ids, [&](pid_t id) {
+    return last != 0 && (first <= last ? id <= first || id > last : id <= first && id > last);
+  });
+  return ids;
+}
+
+// The link to a descriptor has the permissions that it was opened with.
+bool can_write_to(pid_t pid, std::span<const ino_t> pipes) {
+  std::error_code gone;
+  for (std::filesystem::directory_iterator entry(fmt::format("/proc/{}/fd", pid), gone), end;
+       entry != end; entry.increment(gone)) {
+    std::error_code closed;
+    const std::string target = read_symlink(entry->path(), closed);
+    const auto is_target = [&](ino_t pipe) { return target == fmt::format("pipe:[{}]", pipe); };
+    struct stat link {};
+    if (std::ranges::any_of(pipes, is_target) && lstat(entry->path().c_str(), &link) == 0 &&
+        (link.st_mode & S_IWUSR) != 0) {
+      return true;
+    }
+  }
+  return false;
+}
+
 }  // namespace
 
 ProcessTree::ProcessTree(pid_t leader)
@@ -64,37 +113,43 @@ ProcessTree::ProcessTree(pid_t leader)
       newest_file_(open("/proc/sys/kernel/ns_last_pid", O_RDONLY | O_CLOEXEC)),
       newest_(leader),
       newest_before_(leader),
+      noted_(leader),
       members_{leader} {}
 
-// Nothing lists a session, so this tries the ids that were given out lately. It tries each twice,
-// since a process has its id a moment before it can be found.
-const std::vector<pid_t>& ProcessTree::members() {
-  constexpr pid_t kMostToTry = 1000;
+// Zero if the system does not say.
+pid_t ProcessTree::read_newest() const {
   std::array<char, 16> digits{};
-  const bool known = pread(newest_file_.get(), digits.data(), digits.size() - 1, 0) > 0;
-  const pid_t newest = static_cast<pid_t>(std::strtol(digits.data(), nullptr, 10));
+  if (pread(newest_file_.get(), digits.data(), digits.size() - 1, 0) <= 0) return 0;
+  return static_cast<pid_t>(std::strtol(digits.data(), nullptr, 10));
+}
+
+// Nothing lists a session, so this tries the ids that were given out lately. It tries each twice,
+// since a process has its id a moment before it can be found. After a long pause the ids may have
+// gone all the way round, so it then tries every process.
+const std::vector<pid_t>& ProcessTree::members() {
+  const pid_t newest = read_newest();
   const pid_t last = std::exchange(newest_, newest), tried = std::exchange(newest_before_, last);
-  if (!known || newest < last || last < tried || newest - tried > kMostToTry) {
-    list_all_processes();
-  } else {
-    for (pid_t id = tried + 1; id <= newest; ++id) {
-      if (getsid(id) == leader_ && is_process(id) && std::ranges::count(members_, id) == 0) {
-        members_.push_back(id);
-      }
-    }
+  const bool is_near = tried <= last && last <= newest && newest - tried <= kMostToTry;
+  for (const pid_t id : is_near ? processes_between(tried, newest) : all_processes()) {
+    if (getsid(id) == leader_ && std::ranges::count(members_, id) == 0) members_.push_back(id);
   }
   std::erase_if(members_, [this](pid_t pid) { return pid != leader_ && getsid(pid) != leader_; });
   return members_;
 }
 
-void ProcessTree::list_all_processes() {
-  members_ = {leader_};
-  std::error_code gone;
-  for (std::filesystem::directory_iterator entry("/proc", gone), end; entry != end;
-       entry.increment(gone)) {
-    const auto pid = core::parse_number<pid_t>(entry->path().filename().native());
-    if (pid && *pid != leader_) members_.push_back(*pid);
+void ProcessTree::note_newest() { noted_ = read_newest(); }
+
+// A process may start another and exit while this looks, as a daemon does, so it looks again.
+bool ProcessTree::has_newcomer(std::span<const ino_t> pipes) {
+  constexpr int kMostRounds = 3;
+  for (int round = 0; round < kMostRounds; ++round) {
+    const pid_t newest = read_newest(), noted = std::exchange(noted_, newest);
+    if (newest == noted && (newest != 0 || round > 0)) break;
+    for (const pid_t id : processes_between(noted, newest)) {
+      if (id != leader_ && (getsid(id) == leader_ || can_write_to(id, pipes))) return true;
+    }
   }
+  return false;
 }
 
 // A member may start another before its signal arrives. One that may not be signalled could do so

@@ -3,6 +3,7 @@
 #include <sys/types.h>
 
 #include <cstddef>
+#include <span>
 #include <vector>
 
 #include "core/os/process_descriptor_posix.h"
@@ -15,6 +16,12 @@ class ProcessTree {
   explicit ProcessTree(pid_t leader);
 
   const std::vector<pid_t>& members();
+
+  // Whether a process that began after the last call of either is a member, or has one of these
+  // pipes open for writing.
+  void note_newest();
+  bool has_newcomer(std::span<const ino_t> pipes);
+
   void kill_all();
   bool holds_more_than(std::size_t bytes);
 
@@ -22,11 +29,12 @@ class ProcessTree {
   double cpu_seconds();
 
  private:
-  void list_all_processes();
+  pid_t read_newest() const;
 
   pid_t leader_;
   Descriptor newest_file_;
   pid_t newest_, newest_before_;  // The system's newest id, at the last two calls of members().
+  pid_t noted_;                   // The same, at the last note_newest() or has_newcomer().
   std::vector<pid_t> members_;
 };
 

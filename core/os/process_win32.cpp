@@ -4,8 +4,10 @@
 #include <array>
 #include <cstddef>
 #include <span>
+#include <utility>
 
 #include "core/os/handle_win32.h"
+#include "core/os/process_interrupt_win32.h"
 #include "core/os/process_pipe_win32.h"
 #include "core/os/process_text_win32.h"
 #include "core/text.h"
@@ -113,7 +115,11 @@ Handle start(const ProcessOptions& options, HANDLE job, std::array<HANDLE, 3> st
   startup.StartupInfo.hStdError = standard[2];
   startup.lpAttributeList = attributes.get();
 
-  // A hidden console of its own keeps the server's Ctrl+C from reaching it.
+  // A process that ignores Ctrl+C hands that on to those that it starts.
+  SetConsoleCtrlHandler(nullptr, FALSE);
+
+  // A hidden console of its own keeps the server's Ctrl+C from reaching it, and its own from
+  // reaching any other tree.
   const DWORD flags = EXTENDED_STARTUPINFO_PRESENT | CREATE_UNICODE_ENVIRONMENT | CREATE_NO_WINDOW |
                       CREATE_SUSPENDED;
   std::wstring line = command_line(options);
@@ -136,42 +142,39 @@ Handle start(const ProcessOptions& options, HANDLE job, std::array<HANDLE, 3> st
 
 struct Process::Native {
   explicit Native(const ProcessOptions& options)
-      : channel(options.channel),
-        max_memory_bytes(options.max_memory_bytes),
-        in(channel ? PIPE_ACCESS_DUPLEX : PIPE_ACCESS_OUTBOUND),
+      : max_memory_bytes(options.max_memory_bytes),
+        in(options.channel ? PIPE_ACCESS_DUPLEX : PIPE_ACCESS_OUTBOUND),
         job(create_job(max_memory_bytes)),
-        port(max_memory_bytes != 0 ? create_port_for(job.get()) : nullptr) {}
+        port(max_memory_bytes != 0 ? create_port_for(job.get()) : nullptr) {
+    if (!interrupted) throw win32_error("cannot create an event");
+  }
 
-  void close_input() {
+  void advance_input() {
+    if (writer.is_writing() || !input_ends) return;
     writer.close();
-    said.close();
+    channel.close();
     in.own_end.reset();
   }
 
-  // A program's input ends once all is written, or it has closed its end.
-  void advance_input() {
-    if (!writer.is_writing() && !channel) close_input();
-  }
-
-  const bool channel;
   const std::size_t max_memory_bytes;
   ChildPipe in, out_pipe{PIPE_ACCESS_INBOUND}, err_pipe{PIPE_ACCESS_INBOUND};
   PipeWriter writer{in};
-  PipeReader said{in}, out{out_pipe}, err{err_pipe};
+  PipeReader channel{in}, out{out_pipe}, err{err_pipe};
   Handle job, port, process;
+  Handle interrupted{CreateEventW(nullptr, TRUE, FALSE, nullptr)};  // Set until it is passed on.
+  bool input_ends = false;
   bool refused_memory = false;
+  DWORD noted_members = 0;  // A launcher or a console host makes it more than one.
   core::Instant ends = core::Instant::max();  // Set once the program has exited.
 };
 
-Process::Process(const ProcessOptions& options, std::string_view input)
-    : native_(std::make_unique<Native>(options)) {
+Process::Process(const ProcessOptions& options) : native_(std::make_unique<Native>(options)) {
   Native& self = *native_;
   self.process = start(
       options, self.job.get(),
       {self.in.child_end.get(), self.out_pipe.child_end.get(), self.err_pipe.child_end.get()});
   for (ChildPipe* pipe : {&self.in, &self.out_pipe, &self.err_pipe}) pipe->child_end.reset();
-  if (!self.channel) self.said.close();
-  send(input);
+  if (!options.channel) self.channel.close();
 }
 
 Process::~Process() {
@@ -181,8 +184,8 @@ Process::~Process() {
 
 std::optional<ProcessExit> Process::exchange(core::Instant deadline, ProcessOutput& output) {
   Native& self = *native_;
-  const std::array watched = {self.writer.event(), self.said.listen(), self.out.listen(),
-                              self.err.listen(), self.process.get()};
+  const std::array watched = {self.writer.event(), self.channel.listen(),  self.out.listen(),
+                              self.err.listen(),   self.interrupted.get(), self.process.get()};
   const bool had_exited = self.ends != core::Instant::max();
   const auto left = std::chrono::ceil<std::chrono::milliseconds>(std::min(deadline, self.ends) -
                                                                  core::Clock::now());
@@ -195,8 +198,12 @@ std::optional<ProcessExit> Process::exchange(core::Instant deadline, ProcessOutp
   if (!had_exited && WaitForSingleObject(self.process.get(), 0) == WAIT_OBJECT_0) {
     self.ends = core::Clock::now() + kLastWords;
   }
+  if (WaitForSingleObject(self.interrupted.get(), 0) == WAIT_OBJECT_0) {
+    ResetEvent(self.interrupted.get());
+    send_ctrl_c(GetProcessId(self.process.get()));
+  }
   self.advance_input();
-  self.said.advance(output.said);
+  self.channel.advance(output.channel);
   self.out.advance(output.out);
   self.err.advance(output.err);
 
@@ -215,15 +222,22 @@ std::optional<ProcessExit> Process::exchange(core::Instant deadline, ProcessOutp
 void Process::drain(ProcessOutput& output) {
   native_->out.drain(output.out);
   native_->err.drain(output.err);
-  native_->said.drain(output.said);
-}
-
-void Process::send(std::string_view input) {
-  native_->writer.start(input);
+  native_->channel.drain(output.channel);
   native_->advance_input();
 }
 
-void Process::close_channel() { native_->close_input(); }
+bool Process::wants_input() const { return native_->writer.is_idle(); }
+
+void Process::send(std::string input) { native_->writer.start(std::move(input)); }
+
+void Process::end_input() {
+  native_->input_ends = true;
+  native_->advance_input();
+}
+
+bool Process::has_unread_input() { return native_->writer.is_writing() || !wants_input(); }
+
+void Process::interrupt() const { SetEvent(native_->interrupted.get()); }
 
 void Process::kill() const { TerminateJobObject(native_->job.get(), ERROR_PROCESS_ABORTED); }
 
@@ -232,7 +246,16 @@ double Process::cpu_seconds() const {
   return static_cast<double>(used.TotalUserTime.QuadPart + used.TotalKernelTime.QuadPart) / 1e7;
 }
 
-std::size_t Process::members() { return accounts_of(native_->job.get()).ActiveProcesses; }
+void Process::note_members() {
+  native_->noted_members = accounts_of(native_->job.get()).ActiveProcesses;
+}
+
+// Nothing that a member starts can leave the job object.
+bool Process::has_new_member() {
+  const DWORD before = native_->noted_members;
+  note_members();
+  return native_->noted_members > before;
+}
 
 // Windows does not promise to deliver its message, and Wine does not enforce the limit.
 bool Process::exceeds_memory() {
@@ -245,6 +268,17 @@ bool Process::exceeds_memory() {
     if (message == JOB_OBJECT_MSG_JOB_MEMORY_LIMIT) self.refused_memory = true;
   }
   return self.refused_memory || resident_bytes(self.job.get()) > self.max_memory_bytes;
+}
+
+bool is_shortage(const std::error_code& error) {
+  constexpr std::array<int, 8> kCodes = {ERROR_TOO_MANY_OPEN_FILES, ERROR_NOT_ENOUGH_MEMORY,
+                                         ERROR_OUTOFMEMORY,         ERROR_NO_PROC_SLOTS,
+                                         ERROR_MAX_THRDS_REACHED,   ERROR_NO_SYSTEM_RESOURCES,
+                                         ERROR_COMMITMENT_LIMIT,    ERROR_NOT_ENOUGH_QUOTA};
+  if (error.category() == std::system_category())
+    return std::ranges::count(kCodes, error.value()) > 0;
+  return error == std::errc::too_many_files_open || error == std::errc::not_enough_memory ||
+         error == std::errc::resource_unavailable_try_again;
 }
 
 // A program gets a console, standard handles and a job object of its own, and leaves no zombie.

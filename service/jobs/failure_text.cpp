@@ -1,7 +1,9 @@
 #include "service/jobs/failure_text.h"
 
 #include <algorithm>
+#include <new>
 #include <optional>
+#include <system_error>
 #include <vector>
 
 #include "core/format.h"
@@ -118,7 +120,39 @@ std::string tail_of(std::string text) {
   return text.substr(start);
 }
 
-std::string describe(const os::ProcessExit& exit) {
+// Its innermost frame in the file that the last traceback begins in, with the line of code.
+std::string scripts_own_frame(const Lines& lines) {
+  constexpr std::string_view kFrame = "  File \"";
+  const auto top = last_line(lines, [](auto line) { return line.starts_with("Traceback ("); });
+  std::string_view file;
+  std::string frame;
+  for (std::size_t i = top.value_or(lines.size()); i < lines.size(); ++i) {
+    if (!lines[i].starts_with(kFrame)) continue;
+    const std::string_view place = lines[i].substr(0, lines[i].rfind("\", line "));
+    const bool is_python_itself = place.ends_with("runpy.py") || place.ends_with("runpy>");
+    if (file.empty() && !is_python_itself) file = place;
+    if (place != file) continue;
+    const bool has_code = i + 1 < lines.size() && lines[i + 1].starts_with("    ");
+    frame = joined(lines, i, has_code ? i + 2 : i + 1);
+  }
+  return frame.size() > kTailBytes ? frame.substr(0, frame.find('\n')) : frame;
+}
+
+}  // namespace
+
+StartFailure as_start_failure(const std::exception& error) {
+  using End = JobResult::End;
+  if (const auto* const known = dynamic_cast<const StartFailure*>(&error)) return *known;
+  if (dynamic_cast<const std::bad_alloc*>(&error)) {
+    return {End::shortage, {"cannot start the job: the server is short of memory"}};
+  }
+  const auto* const refusal = dynamic_cast<const std::system_error*>(&error);
+  if (!refusal || refusal->code() == std::errc::text_file_busy)
+    return {End::start_failed, {error.what()}};
+  return {os::is_shortage(refusal->code()) ? End::shortage : End::cannot_start, {error.what()}};
+}
+
+std::string describe_exit(const os::ProcessExit& exit) {
   if (exit.signal != 0) return fmt::format("killed by signal {}", exit.signal);
   // Windows reports a crash as a status such as 0xC0000005, which is known by that spelling.
   if (exit.code < 0x80000000) return fmt::format("exit code {}", exit.code);
@@ -126,8 +160,6 @@ std::string describe(const os::ProcessExit& exit) {
   return fmt::format("exit code 0x{:X}{}", exit.code,
                      exit.code == kNoSuchLibrary ? " (a DLL that it needs was not found)" : "");
 }
-
-}  // namespace
 
 std::string explain_errors(std::string_view standard_error) {
   const std::string text = without_colours_and_returns(standard_error);
@@ -140,24 +172,10 @@ std::string explain_errors(std::string_view standard_error) {
   if (!last) return core::escape_controls(tail_of(text));
   lines.erase(lines.begin() + static_cast<std::ptrdiff_t>(last->begin),
               lines.begin() + static_cast<std::ptrdiff_t>(last->end));
-  const std::string rest = tail_of(joined(lines, 0, lines.size()));
+  std::string rest = tail_of(joined(lines, 0, lines.size()));
+  const std::string frame = scripts_own_frame(lines);
+  if (rest.find(frame) == std::string::npos) rest.insert(0, frame + "\n  ...\n");
   return core::escape_controls(rest.empty() ? last->text : last->text + '\n' + rest);
-}
-
-Failure describe_failure(const config::JobSettings& job, const RunResult& result) {
-  switch (result.end) {
-    case RunResult::End::timed_out:
-      return {fmt::format("the job ran for timeout_ms ({})", job.timeout.count())};
-    case RunResult::End::too_much_output:
-      return {fmt::format("the job wrote more than max_output_bytes ({})", job.max_output_bytes)};
-    case RunResult::End::too_much_memory:
-      return {fmt::format("the job used more than max_memory_bytes ({})", job.max_memory_bytes)};
-    case RunResult::End::stopped:
-      return {kStopped};
-    case RunResult::End::exited:
-      break;
-  }
-  return {describe(result.exit), explain_errors(result.error_tail)};
 }
 
 }  // namespace tidepool::service

@@ -1,32 +1,33 @@
 #pragma once
 
+#include <exception>
 #include <stdexcept>
 #include <string>
 #include <string_view>
 #include <utility>
 
-#include "service/jobs/run.h"
+#include "core/os/process.h"
+#include "service/jobs/job_call.h"
 
 namespace tidepool::service {
 
-// A process that could not be started. what() is the failure in full.
+// Says that a run's script never began. what() is the failure in full.
 struct StartFailure : std::runtime_error {
-  explicit StartFailure(Failure why) : std::runtime_error(why.in_full()), failure(std::move(why)) {}
+  StartFailure(JobResult::End kind, Failure why)
+      : std::runtime_error(why.in_full()), end(kind), failure(std::move(why)) {}
 
+  JobResult::End end;
   Failure failure;
 };
 
-// What a start has thrown, with anything that the process wrote kept out of the cause.
-inline Failure failure_of(const std::exception& error) {
-  const auto* const start = dynamic_cast<const StartFailure*>(&error);
-  return start ? start->failure : Failure{error.what()};
-}
+// Sorts whatever a start has thrown by whether it will pass.
+StartFailure as_start_failure(const std::exception& error);
 
-// Why a run did not succeed, on one line.
-Failure describe_failure(const config::JobSettings& job, const RunResult& result);
+// "exit code 3", or "killed by signal 9".
+std::string describe_exit(const os::ProcessExit& exit);
 
-// The message of the last Python or PowerShell error, whole, and then the end of what else there
-// is.
+// On one line: the message of the last Python or PowerShell error, whole, and then the end of what
+// else there is. The script's own frame is kept however deep the traceback goes.
 std::string explain_errors(std::string_view standard_error);
 
 }  // namespace tidepool::service

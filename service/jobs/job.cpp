@@ -3,46 +3,16 @@
 #include <algorithm>
 #include <utility>
 
+#include "config/job_command.h"
 #include "service/jobs/job_problems.h"
-#include "service/jobs/warm_set.h"
+#include "service/jobs/process_set.h"
+#include "service/jobs/run_driver.h"
+#include "service/jobs/start_options.h"
 
 namespace tidepool::service {
 namespace {
 
 constexpr std::chrono::seconds kRecheckPeriod{2};
-
-// The advice after the semicolon may quote the command's arguments, so only the caller gets it.
-Failure note_problem(const config::JobSettings& job, JobRecord& record) {
-  const std::string problem = problem_of(job).value_or("");
-  const std::size_t advice = std::min(problem.find("; "), problem.size());
-  Failure failure{problem.substr(0, advice), problem.substr(std::min(advice + 2, problem.size())),
-                  "; "};
-  record.set_problem(failure.cause);
-  return failure;
-}
-
-JobResult launch(const config::JobSettings& job, Launcher& launcher, JobRecord& record,
-                 const Run& run) {
-  using End = JobResult::End;
-  try {
-    const RunResult result =
-        run.stop.stop_requested() ? RunResult{RunResult::End::stopped} : launcher.run(run);
-    if (result.end == RunResult::End::stopped) return {End::stopped, {}, {kStopped}};
-    if (result.end != RunResult::End::exited) {
-      return {End::over_limit, {}, describe_failure(job, result)};
-    }
-    if (result.exit.succeeded()) return {End::exited, 0};
-    const auto code =
-        result.exit.signal == 0 ? std::optional<std::int64_t>(result.exit.code) : std::nullopt;
-    return {End::exited, code, describe_failure(job, result)};
-  } catch (const std::exception& error) {
-    // The system's own words are often about the wrong file.
-    Failure problem = note_problem(job, record);
-    if (problem.cause.empty()) return {End::start_failed, {}, failure_of(error)};
-    problem.cause.insert(0, "cannot start the job: ");
-    return {End::cannot_start, {}, std::move(problem)};
-  }
-}
 
 void introduce(const JobCall& call, std::map<std::string, std::string>& variables) {
   variables["TIDEPOOL_RUN"] = call.run;
@@ -60,13 +30,9 @@ Job::Job(config::JobSettings settings, bool low_priority, std::shared_ptr<JobRec
       low_priority_(low_priority),
       record_(std::move(record)),
       command_(settings_) {
-  if (!settings_.warm) {
-    launcher_ = std::make_unique<ColdLauncher>(settings_, low_priority, *record_);
-    return;
+  if (config::runner_of(settings_) && settings_.refusal.empty()) {
+    processes_ = std::make_unique<ProcessSet>(settings_, low_priority, *record_, std::move(wake));
   }
-  auto warm = std::make_unique<WarmSet>(settings_, low_priority, *record_, std::move(wake));
-  warm_ = warm.get();
-  launcher_ = std::move(warm);
 }
 
 Job::~Job() = default;
@@ -74,21 +40,52 @@ Job::~Job() = default;
 void Job::check_disk(core::Instant now) {
   if (checked_ && (now < *checked_ + kRecheckPeriod || !record_->has_problem())) return;
   checked_ = now;
-  note_problem(settings_, *record_);
+  note_problem();
+}
+
+// The advice after the semicolon may quote the command's arguments, so only the caller gets it.
+Failure Job::note_problem() {
+  const std::string problem =
+      settings_.refusal.empty() ? problem_of(settings_).value_or("") : settings_.refusal;
+  const std::size_t advice = std::min(problem.find("; "), problem.size());
+  Failure failure{problem.substr(0, advice), problem.substr(std::min(advice + 2, problem.size())),
+                  "; "};
+  record_->set_problem(failure.cause);
+  return failure;
 }
 
 JobResult Job::run(const JobCall& call) {
-  Run run{.input = call.input.bytes,
-          .stop = call.stop,
-          .deadline = core::Clock::now() + settings_.timeout,
-          .watcher = call.watcher};
+  using End = JobResult::End;
   try {
-    run.invocation = check(call.arguments);
+    Launch launch{settings_, call, check(call.arguments), core::Clock::now() + settings_.timeout};
+    introduce(call, launch.invocation.variables);
+    if (call.stop.stop_requested() || call.kill.stop_requested())
+      return {End::stopped, {}, {kStopped}};
+    if (!settings_.refusal.empty()) throw StartFailure(End::cannot_start, {settings_.refusal});
+    return processes_ ? processes_->run(launch) : run_cold(launch);
   } catch (const BadParams& error) {
-    return {JobResult::End::bad_params, {}, {error.what()}};
+    return {End::bad_params, {}, {error.what()}};
+  } catch (const std::exception& error) {
+    // The system's own words are often about the wrong file, so the disk is asked. In a shortage it
+    // would only seem that nothing there can be read.
+    const StartFailure start = as_start_failure(error);
+    Failure problem = start.end == End::shortage ? Failure{} : note_problem();
+    if (problem.cause.empty()) return {start.end, {}, start.failure};
+    problem.cause.insert(0, "cannot start the job: ");
+    return {End::cannot_start, {}, std::move(problem)};
   }
-  introduce(call, run.invocation.variables);
-  return launch(settings_, *launcher_, *record_, run);
+}
+
+JobResult Job::run_cold(const Launch& launch) {
+  InputReader input(launch.call.input);
+  JobProcess process(cold_options(settings_, launch.invocation, low_priority_), *record_);
+  try {
+    RunDriver driver(launch, process, {}, std::move(input), false);
+    while (!driver.is_over()) driver.step();
+    return driver.finish(process.exit());
+  } catch (const std::exception& error) {
+    return broken_run(error);
+  }
 }
 
 }  // namespace tidepool::service

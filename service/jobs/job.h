@@ -8,19 +8,19 @@
 #include <string_view>
 
 #include "config/job_settings.h"
-#include "service/jobs/failure_text.h"
 #include "service/jobs/invocation.h"
+#include "service/jobs/job_call.h"
 #include "service/jobs/job_record.h"
-#include "service/jobs/run.h"
 
 namespace tidepool::service {
 
-class WarmSet;
+class ProcessSet;
+struct Launch;
 
 // One job with one version of its settings. Any thread.
 class Job {
  public:
-  // `wake` asks for an early call of WarmSet::tend().
+  // `wake` asks for an early call of ProcessSet::tend().
   Job(config::JobSettings settings, bool low_priority, std::shared_ptr<JobRecord> record,
       std::function<void()> wake);
   ~Job();
@@ -43,16 +43,18 @@ class Job {
   // one thread.
   void check_disk(core::Instant now);
 
-  // Null for a cold job.
-  WarmSet* warm() const { return warm_; }
+  // Null for a job that needs no runner.
+  ProcessSet* processes() const { return processes_.get(); }
 
  private:
+  JobResult run_cold(const Launch& launch);
+  Failure note_problem();
+
   const config::JobSettings settings_;
   const bool low_priority_;
   const std::shared_ptr<JobRecord> record_;
   const CommandTemplate command_;
-  std::unique_ptr<Launcher> launcher_;
-  WarmSet* warm_ = nullptr;  // The launcher, if it is one.
+  std::unique_ptr<ProcessSet> processes_;
   std::optional<core::Instant> checked_;
 };
 

@@ -2,68 +2,44 @@
 
 #include <optional>
 #include <string>
-#include <vector>
 
+#include "core/os/process.h"
 #include "service/jobs/job_record.h"
-#include "service/jobs/run.h"
 
 namespace tidepool::service {
 
-// How to start `command` for this job. Throws std::runtime_error if there is no such program.
-os::ProcessOptions process_options(const config::JobSettings& job,
-                                   const std::vector<std::string>& command, bool low_priority);
-
-// A job's process tree, held to the job's limits.
+// A job's process tree, with what it has written that nobody has taken yet. One thread at a time
+// owns it. The destructor kills the tree.
 class JobProcess {
  public:
-  // The settings must outlive this, and the input its writing.
-  JobProcess(const config::JobSettings& job, const os::ProcessOptions& options,
-             std::string_view input);
+  // Throws std::system_error. The record must outlive this.
+  JobProcess(const os::ProcessOptions& options, JobRecord& record);
 
-  // Moves input and output until the run is over, or else until the process has said a line on its
-  // channel. Lines come before the exit that followed them, however late they are noticed. Every
-  // byte of a run's output arrives here, as it is written.
-  std::optional<RunResult> attend(const Run& run);
+  // Moves input and output once, waiting until the deadline or the next measurement at most.
+  void exchange(core::Instant deadline);
 
-  // Ends a run that the process has said is done, and takes its output.
-  RunResult conclude(os::ProcessExit exit, RunWatcher* watcher);
+  // Takes in all that has been written so far.
+  void drain() { tree_.drain(output_); }
 
-  // Between runs. Sets aside what has been written, without waiting; a result if it has exited.
-  std::optional<RunResult> look_in();
+  // When a measurement is due, passes the tree's processor time to the calling worker's pool and
+  // checks its memory.
+  bool is_found_over_memory(core::Instant now);
 
+  // The next line on the channel. One that is too long for any message counts as ended.
   std::optional<std::string> take_line();
-  bool has_exited() const { return exit_.has_value(); }
-  void forget_output();
-  os::Process& tree() { return process_; }
+
+  const std::optional<os::ProcessExit>& exit() const { return exit_; }
+  os::ProcessOutput& output() { return output_; }
+  os::Process& tree() { return tree_; }
 
  private:
-  // Passes the tree's processor time to the worker's pool, and says whether its memory is in
-  // bounds.
-  bool measure(core::Instant now);
-
-  // Passes on what has come since the output had these sizes.
-  void tell(RunWatcher* watcher, std::size_t out_size, std::size_t err_size) const;
-
-  const config::JobSettings& job_;
-  os::Process process_;
+  os::Process tree_;
+  JobRecord::Process counted_;
   os::ProcessOutput output_;
   std::optional<os::ProcessExit> exit_;
   double cpu_reported_ = 0;
   core::Duration measure_interval_;
   core::Instant measure_due_;
-};
-
-// Starts a process for each run.
-class ColdLauncher final : public Launcher {
- public:
-  ColdLauncher(const config::JobSettings& job, bool low_priority, JobRecord& record);
-  RunResult run(const Run& run) override;
-
- private:
-  const config::JobSettings& job_;
-  const std::vector<std::string> fixed_words_;
-  const bool low_priority_;
-  JobRecord& record_;
 };
 
 }  // namespace tidepool::service

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "service/jobs/warm_set.h"
+#include "service/jobs/process_set.h"
 
 namespace tidepool::service {
 namespace {
@@ -20,11 +20,11 @@ Jobs::~Jobs() {
   tender_.reset();
   for (const auto& [name, job] : current_) retired_.push_back(job);
   for (const auto& job : retired_) {
-    if (job->warm()) job->warm()->dismiss_all();
+    if (job->processes()) job->processes()->close();
   }
   const core::Instant deadline = core::Clock::now() + kTimeToExitAtStop;
   for (const auto& job : retired_) {
-    if (job->warm()) job->warm()->see_off(deadline);
+    if (job->processes()) job->processes()->wait_until_empty(deadline);
     job->record()->summarise(deadline + JobRecord::kPeriod);
   }
 }
@@ -51,7 +51,7 @@ void Jobs::adopt(ByName jobs) {
   const os::Lock lock(mutex_);
   for (const auto& [name, job] : current_) {
     if (const auto kept = jobs.find(name); kept != jobs.end() && kept->second == job) continue;
-    if (job->warm()) job->warm()->retire();
+    if (job->processes()) job->processes()->retire();
     job->record()->set_start_error({});
     retired_.push_back(job);
   }
@@ -65,7 +65,8 @@ std::vector<JobStats> Jobs::stats() const {
   for (const auto& [name, job] : current_) {
     JobStats& one = stats.emplace_back(job->record()->stats());
     one.pool = job->settings().pool;
-    one.warm = job->warm() != nullptr;
+    one.warm = job->settings().warm.has_value();
+    one.max_concurrent = job->settings().max_concurrent;
     one.timeout = job->settings().timeout;
   }
   return stats;
@@ -74,25 +75,35 @@ std::vector<JobStats> Jobs::stats() const {
 void Jobs::tend_until_stopped() {
   os::name_thread("jobs");
   while (!stopping_) {
-    std::vector<std::shared_ptr<Job>> jobs;
-    std::size_t retired = 0;
-    {
-      const os::Lock lock(mutex_);
-      std::erase_if(retired_, [](const auto& job) {
-        return job.use_count() == 1 && (!job->warm() || job->warm()->is_empty());
-      });
-      jobs = retired_;
-      retired = jobs.size();
-      for (const auto& [name, job] : current_) jobs.push_back(job);
+    core::Instant next = core::Clock::now() + kTendPeriod;
+    try {
+      next = tend();
+    } catch (const std::exception&) {
+      // The server is short of memory or handles, and the next round tries again.
     }
-    core::Instant next = jobs.empty() ? core::Instant::max() : core::Clock::now() + kTendPeriod;
-    for (const auto& job : jobs) {
-      job->record()->summarise(core::Clock::now());
-      if (job->warm()) next = std::min(next, job->warm()->tend(core::Clock::now()));
-    }
-    for (std::size_t i = retired; i < jobs.size(); ++i) jobs[i]->check_disk(core::Clock::now());
     changed_.wait_until(next);
   }
+}
+
+core::Instant Jobs::tend() {
+  std::vector<std::shared_ptr<Job>> jobs;
+  std::size_t retired = 0;
+  {
+    const os::Lock lock(mutex_);
+    std::erase_if(retired_, [](const auto& job) {
+      return job.use_count() == 1 && (!job->processes() || job->processes()->is_empty());
+    });
+    jobs = retired_;
+    retired = jobs.size();
+    for (const auto& [name, job] : current_) jobs.push_back(job);
+  }
+  core::Instant next = jobs.empty() ? core::Instant::max() : core::Clock::now() + kTendPeriod;
+  for (const auto& job : jobs) {
+    job->record()->summarise(core::Clock::now());
+    if (job->processes()) next = std::min(next, job->processes()->tend(core::Clock::now()));
+  }
+  for (std::size_t i = retired; i < jobs.size(); ++i) jobs[i]->check_disk(core::Clock::now());
+  return next;
 }
 
 }  // namespace tidepool::service

@@ -21,7 +21,7 @@ class Jobs {
  public:
   using ByName = std::map<std::string, std::shared_ptr<Job>>;
 
-  // Ends every warm process.
+  // Ends every process.
   ~Jobs();
 
   // The jobs for these settings. One that has not changed is the same, with the same processes.
@@ -34,6 +34,7 @@ class Jobs {
 
  private:
   void tend_until_stopped();
+  core::Instant tend();
 
   os::Event changed_;
   std::atomic<bool> stopping_{false};

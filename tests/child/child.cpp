@@ -1,6 +1,8 @@
 #include "tests/child/child.h"
 
+#include <atomic>
 #include <chrono>
+#include <csignal>
 #include <cstdint>
 #include <cstdio>
 #include <ctime>
@@ -45,12 +47,13 @@ void publish(const std::string& file, long long pid) {
   fs::rename(path_of(file + ".part"), path_of(file));
 }
 
-void wait_for_file(const std::string& file) {
+template <typename Condition>
+void wait_until(Condition holds) {
   const auto end = std::chrono::steady_clock::now() + kLongestLife;
-  while (!fs::exists(path_of(file)) && std::chrono::steady_clock::now() < end) {
-    std::this_thread::sleep_for(10ms);
-  }
+  while (!holds() && std::chrono::steady_clock::now() < end) std::this_thread::sleep_for(10ms);
 }
+
+std::atomic<bool> is_interrupted{false};
 
 }  // namespace
 
@@ -79,7 +82,7 @@ int run(const std::vector<std::string>& arguments) {
   } else if (mode == "sleep") {
     std::this_thread::sleep_for(std::chrono::milliseconds(number(0)));
   } else if (mode == "wait-for") {  // FILE [THEN...]
-    wait_for_file(rest.at(0));
+    wait_until([&] { return fs::exists(path_of(rest.at(0))); });
     if (rest.size() > 1) return run({rest.begin() + 1, rest.end()});
   } else if (mode == "say") {  // TEXT [THEN...]
     put(stdout, rest.at(0));
@@ -89,6 +92,12 @@ int run(const std::vector<std::string>& arguments) {
     for (int count = 1; !fs::create_directory(path_of(mark + std::to_string(count)));) ++count;
     std::this_thread::sleep_for(std::chrono::milliseconds(number(1)));
     copy_input({stdout});
+  } else if (mode == "trap") {  // MS: says when Ctrl+C comes, and exits so much later.
+    std::signal(SIGINT, [](int) { is_interrupted = true; });
+    put(stderr, "waiting\n");
+    wait_until([] { return is_interrupted.load(); });
+    put(stdout, "interrupted");
+    std::this_thread::sleep_for(std::chrono::milliseconds(number(0)));
   } else if (mode == "hang") {
     std::this_thread::sleep_for(kLongestLife);
   } else if (mode == "burn") {

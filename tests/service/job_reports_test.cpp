@@ -26,6 +26,19 @@ TEST(ExplainErrors, PutsPythonsLastExceptionFirst) {
       StartsWith("ValueError: no such customer\\nTraceback"));
 }
 
+TEST(ExplainErrors, KeepsTheScriptsOwnFrameOfADeepTraceback) {
+  std::string text =
+      "Traceback (most recent call last):\n"
+      "  File \"<frozen runpy>\", line 88, in _run_code\n"
+      "  File \"report.py\", line 9, in <module>\n    main()\n"
+      "  File \"report.py\", line 4, in main\n    read(path)\n";
+  for (int i = 0; i < 40; ++i) text += "  File \"/lib/reader.py\", line 7, in read\n    deeper()\n";
+  EXPECT_THAT(
+      explain_errors(text + "KeyError: 'a'\n"),
+      StartsWith(
+          "KeyError: 'a'\\n  File \"report.py\", line 4, in main\\n    read(path)\\n  ...\\n"));
+}
+
 TEST(ExplainErrors, UnwrapsPowerShell7sMessage) {
   EXPECT_THAT(explain_errors("Get-Item: /jobs/a.ps1:1\nLine |\n   1 |  Get-Item x\n"
                              "     |  ~~~~~~~~~~\n     | Cannot find path 'x' because it\n"

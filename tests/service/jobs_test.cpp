@@ -3,11 +3,10 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <atomic>
 #include <future>
 
-#include "core/log.h"
 #include "service/jobs/job_problems.h"
-#include "service/runs/live_run.h"
 #include "tests/child/running.h"
 
 namespace tidepool::service {
@@ -19,82 +18,142 @@ using testing::ElementsAre;
 using testing::EndsWith;
 using testing::HasSubstr;
 using testing::IsEmpty;
-using testing::Not;
 using testing::StartsWith;
-using Status = Reply::Status;
+using End = JobResult::End;
 
 config::JobSettings child_job(std::vector<std::string> arguments) {
   arguments.insert(arguments.begin(), core::to_utf8(child::program()));
   return {.command = std::move(arguments)};
 }
 
-Reply run(const config::JobSettings& job, std::string_view input = {}, bool as_data = false,
-          const std::stop_token& stop = {}) {
-  const AppSettings app;
-  Job one(job, false, std::make_shared<JobRecord>("report"), [] {});
-  const LiveRun::Listener nobody;
-  LiveRun live({.id = "r1", .caller = "excel", .peer = "127.0.0.1:5"}, nobody);
-  std::string line;
-  auto [attempt, output] =
-      live.execute(one, {}, input_of({input, {}, stop, app, as_data}, line), {}, stop);
-  return reply_to(live.id(), attempt, std::move(output));
-}
+// One call, and all that came of it.
+struct Called final : RunWatcher {
+  void wrote_output(std::string_view bytes) override { output += bytes; }
+  void wrote_errors(std::string_view bytes) override {
+    errors += bytes;
+    has_errors = true;
+  }
+  void cut_short(const JobResult& early) override {
+    cut = early.failure.in_full();
+    output_at_cut = output;
+  }
 
-TEST(Job, AddsALineFeedOnlyToALineOfInput) {
-  const Reply reply = run(child_job({"cat"}), "text");
-  EXPECT_EQ(reply.status, Status::data);
-  EXPECT_EQ(reply.text, "text\n");
-  EXPECT_EQ(run(child_job({"cat"}), "a\r\nb", true).text, "a\r\nb");
-  EXPECT_EQ(run(child_job({"cat"})).text, "");
+  Called(const config::JobSettings& settings, std::string_view input) {
+    run(settings, {.input = {.bytes = input, .size = input.size()}});
+  }
+  Called() = default;
+
+  void run(const config::JobSettings& settings, JobCall call) {
+    call.watcher = this;
+    result = Job(settings, false, std::make_shared<JobRecord>("report"), [] {}).run(call);
+    error = result.failure.in_full();
+  }
+
+  JobResult result;
+  std::string error, output, errors, cut, output_at_cut;
+  std::atomic<bool> has_errors{false};
+};
+
+TEST(Job, StreamsAnInputFromItsFile) {
+  const child::Folder folder;
+  std::string input;
+  for (int i = 0; input.size() < 900'000; ++i) input += std::to_string(i) + "\r\n";
+  std::ofstream(folder.path / "input", std::ios::binary) << input;
+  Called called;
+  called.run(child_job({"cat"}), {.input = {.file = folder.path / "input", .size = input.size()}});
+  EXPECT_TRUE(called.result.succeeded());
+  EXPECT_TRUE(called.output == input);
+  EXPECT_TRUE(Called(child_job({"cat"}), input).output == input);
 }
 
 TEST(Job, FailsWithTheCodeAndStandardErrorOnOneLine) {
-  const Reply reply = run(child_job({"fail", "3"}), "first\r\nsecond\r\n", true);
-  EXPECT_EQ(reply.status, Status::failed);
-  EXPECT_EQ(reply.text, "exit code 3: first\\nsecond");
-  EXPECT_EQ(run(child_job({"fail", "3"})).text, "exit code 3");
+  const Called called(child_job({"say", "unseen", "fail", "3"}), "first\r\nsecond\r\n");
+  EXPECT_EQ(called.result.exit_code, 3);
+  EXPECT_EQ(called.error, "exit code 3: first\\nsecond");
+  EXPECT_EQ(Called(child_job({"fail", "3"}), "").error, "exit code 3");
+}
+
+TEST(Job, FailsWithItsOutputIfItWroteNoErrors) {
+  EXPECT_EQ(Called(child_job({"say", "why\n", "fail", "2"}), "").error, "exit code 2: why");
+}
+
+TEST(Job, MasksSecretsInItsErrorsButNotInItsOutput) {
+  auto job = child_job({"say", "it is hunter2", "fail", "1"});
+  job.secrets = {"hunter2"};
+  const Called called(job, "not hunter2, but hunt");
+  EXPECT_EQ(called.output, "it is hunter2");
+  EXPECT_EQ(called.errors, "not (hidden), but hunt");
+  EXPECT_EQ(called.error, "exit code 1: not (hidden), but hunt");
+  EXPECT_EQ(Called(job, "").error, "exit code 1: it is (hidden)");
 }
 
 TEST(Job, KeepsOnlyWholeCharactersFromTheEndOfStandardError) {
   std::string noise;
   for (int i = 0; i < 100'000; ++i) noise += "\xE4\xBD\x9C";
-  const Reply reply = run(child_job({"fail", "1"}), noise + "end", true);
-  EXPECT_THAT(reply.text, AllOf(StartsWith("exit code 1: \xE4\xBD\x9C"), EndsWith("end")));
-  EXPECT_LT(reply.text.size(), 1100u);
+  const Called called(child_job({"fail", "1"}), noise + "end");
+  EXPECT_THAT(called.error, AllOf(StartsWith("exit code 1: \xE4\xBD\x9C"), EndsWith("end")));
+  EXPECT_LT(called.error.size(), 1100u);
 }
 
 TEST(Job, NamesACrash) {
-  EXPECT_THAT(run(child_job({"crash"})).text,
+  EXPECT_THAT(Called(child_job({"crash"}), "").error,
               testing::AnyOf("killed by signal 9", "exit code 0xC0000005"));
 }
 
 TEST(Job, AllowsOutputUpToTheLimitAndAnyAmountOfStandardError) {
   auto job = child_job({"write", "200000", "1000"});
   job.max_output_bytes = 1000;
-  EXPECT_EQ(run(job).text, std::string(1000, 'o'));
+  EXPECT_EQ(Called(job, "").output, std::string(1000, 'o'));
   job.max_output_bytes = 999;
-  const Reply reply = run(job);
-  EXPECT_EQ(reply.status, Status::interrupted);
-  EXPECT_THAT(reply.text, HasSubstr("max_output_bytes (999)"));
+  const Called called(job, "");
+  EXPECT_EQ(called.result.end, End::over_limit);
+  EXPECT_EQ(called.output.size(), 999u);
+  EXPECT_THAT(called.error, HasSubstr("max_output_bytes (999)"));
 }
 
-TEST(Job, TimesOut) {
-  auto job = child_job({"hang"});
-  job.timeout = 50ms;
-  const Reply reply = run(job);
-  EXPECT_EQ(reply.status, Status::interrupted);
-  EXPECT_THAT(reply.text, HasSubstr("timeout_ms (50)"));
+TEST(Job, SaysAtItsTimeLimitWhatItWroteAndThenHasItsGrace) {
+  auto job = child_job({"trap", "0"});
+  job.grace = 60s;
+  // A busy machine may need longer to start the program.
+  for (job.timeout = 200ms; job.timeout < 30s; job.timeout *= 4) {
+    const Called called(job, "");
+    ASSERT_EQ(called.result.end, End::over_limit);
+    if (!called.cut.ends_with("waiting")) continue;
+    EXPECT_EQ(called.cut,
+              "the job ran for timeout_ms (" + std::to_string(job.timeout.count()) + "): waiting");
+    EXPECT_EQ(called.error, called.cut);
+    EXPECT_EQ(called.output_at_cut, "");
+    EXPECT_EQ(called.output, "interrupted");
+    return;
+  }
+  FAIL() << "no failure quoted standard error";
 }
 
-TEST(Job, AStopKillsTheTree) {
-  const child::Grandchild grandchild;
+TEST(Job, AStopAsksFirstAndKillsAfterTheGrace) {
+  auto job = child_job({"trap", "100000"});
+  job.grace = 3s;
   std::stop_source stop;
-  auto reply = std::async(std::launch::async, [&] {
-    return run(child_job({"tree", grandchild.pid_file(), "hang"}), "", false, stop.get_token());
-  });
-  EXPECT_TRUE(grandchild.starts());
+  Called called;
+  auto done = std::async(std::launch::async, [&] { called.run(job, {.stop = stop.get_token()}); });
+  EXPECT_TRUE(child::eventually([&] { return called.has_errors.load(); }));
   stop.request_stop();
-  EXPECT_EQ(reply.get().status, Status::interrupted);
+  ASSERT_EQ(done.wait_for(30s), std::future_status::ready);
+  EXPECT_EQ(called.result.end, End::stopped);
+  EXPECT_EQ(called.output, "interrupted");
+}
+
+TEST(Job, AKillEndsTheTreeWithNoGrace) {
+  const child::Grandchild grandchild;
+  auto job = child_job({"tree", grandchild.pid_file(), "trap", "100000"});
+  job.grace = 100s;
+  std::stop_source kill;
+  Called called;
+  auto done = std::async(std::launch::async, [&] { called.run(job, {.kill = kill.get_token()}); });
+  EXPECT_TRUE(grandchild.starts());
+  kill.request_stop();
+  ASSERT_EQ(done.wait_for(30s), std::future_status::ready);
+  EXPECT_EQ(called.result.end, End::stopped);
+  EXPECT_EQ(called.output, "");
   EXPECT_TRUE(grandchild.dies());
 }
 
@@ -103,30 +162,26 @@ TEST(Job, FollowsItsPoolsPriority) {
   settings.pools[config::kDefaultPool].priority = Priority::low;
   settings.jobs["report"] = child_job({"priority"});
   Jobs jobs;
-  const LiveRun::Listener nobody;
-  EXPECT_EQ(
-      LiveRun({}, nobody).execute(*jobs.prepare(settings).at("report"), {}, {}, {}, {}).output,
-      "low");
+  Called called;
+  jobs.prepare(settings).at("report")->run({.watcher = &called});
+  EXPECT_EQ(called.output, "low");
 }
 
-TEST(Job, FailsWhenItsProgramIsMissing) {
-  const Reply reply = run({.command = {"no-such-program"}});
-  EXPECT_EQ(reply.status, Status::failed);
-  EXPECT_THAT(reply.text, HasSubstr("no-such-program"));
-}
+TEST(Job, TellsApartTheWaysOfNotStarting) {
+  const Called missing({.command = {"no-such-program"}}, "");
+  EXPECT_EQ(missing.result.end, End::cannot_start);
+  EXPECT_THAT(missing.error, HasSubstr("no-such-program"));
 
-TEST(Job, LogsTheRunButNotItsInput) {
-  std::vector<std::string> lines;
-  log::set_level(log::Level::info);
-  log::set_writer([&](log::Level, std::string_view line) { lines.emplace_back(line); });
-  run(child_job({"cat"}), "secret");
-  run(child_job({"fail", "3"}), "secret");
-  log::set_writer(nullptr);
-  const auto a_run =
-      AllOf(StartsWith("job report for 127.0.0.1:5 took "), Not(HasSubstr("secret")));
-  EXPECT_THAT(lines,
-              ElementsAre(AllOf(a_run, EndsWith(" ms: ok (run r1, key excel)")),
-                          AllOf(a_run, EndsWith(" ms: failed, exit code 3 (run r1, key excel)"))));
+  auto job = child_job({"write", "3", "0"});
+  job.warm = config::Warm::custom;
+  const Called failed(job, "");
+  EXPECT_EQ(failed.result.end, End::start_failed);
+  EXPECT_THAT(failed.error, EndsWith(": exit code 0: eee"));
+
+  job.refusal = "it is unsafe";
+  const Called refused(job, "");
+  EXPECT_EQ(refused.result.end, End::cannot_start);
+  EXPECT_EQ(refused.error, "cannot start the job: it is unsafe");
 }
 
 class JobProblems : public testing::Test {
