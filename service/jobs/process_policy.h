@@ -79,6 +79,7 @@ class ProcessPolicy {
   core::Instant next_due(core::Instant now) const;
 
   std::vector<ProcessId> idle() const;
+  std::size_t lent() const { return count(State::lent); }
   bool is_empty() const { return processes_.empty(); }
 
  private:

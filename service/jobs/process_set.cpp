@@ -263,6 +263,11 @@ bool ProcessSet::is_empty() const {
   return policy_.is_empty();
 }
 
+std::size_t ProcessSet::running() const {
+  const os::Lock lock(mutex_);
+  return policy_.lent();
+}
+
 void ProcessSet::close() {
   const os::Lock lock(mutex_);
   policy_.close();

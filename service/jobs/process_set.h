@@ -41,6 +41,9 @@ class ProcessSet {
   void retire();
   bool is_empty() const;
 
+  // How many runs have a process, and are not waiting for one.
+  std::size_t running() const;
+
   // For a stop: asks every process to exit, and then gives them until the deadline.
   void close();
   void wait_until_empty(core::Instant deadline);
