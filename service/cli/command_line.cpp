@@ -18,6 +18,13 @@
 namespace tidepool::service {
 namespace {
 
+constexpr const char* kAbout =
+    "tidepool is a Windows service that answers TCP requests from self-sizing pools of threads, "
+    "and "
+    "runs your Python and PowerShell scripts for other programs, for colleagues and on a schedule.";
+constexpr const char* kAboutWithoutJobs =
+    "A service that answers TCP requests from self-sizing pools of threads.";
+
 std::optional<std::filesystem::path> config_given_to(const CLI::App& command) {
   const CLI::Option& option = *command.get_option("--config");
   if (option.count() == 0) return std::nullopt;
@@ -73,19 +80,23 @@ void add_server_commands(CLI::App& app, const Program& program) {
   });
 }
 
-void add_key_command(CLI::App& app) {
-  CLI::App& key = *app.add_subcommand("key", "Make keys for callers")->require_subcommand(1);
-  CLI::App& make = *key.add_subcommand("new", "Print a new secret, and its lines for the config");
-  make.add_option("name", "What the log and its runs will call it")->required();
-  const auto add_list = [&](const char* name, const std::string& description) {
-    make.add_option(name, description)->type_name("A,B")->delimiter(',')->take_all();
-  };
-  add_list("--jobs", "The jobs that it may run; with neither list, all");
-  add_list("--verbs", "The other verbs that it may use");
-  make.callback([&] {
-    print_new_key(make["name"]->as<std::string>(), make["--jobs"]->results(),
-                  make["--verbs"]->results());
-  });
+// Puts the subcommands that have no heading yet under this one.
+void put_under(CLI::App& app, const char* heading) {
+  for (CLI::App* command : app.get_subcommands(nullptr)) {
+    if (command->get_group() == app.get_group()) command->group(heading);
+  }
+}
+
+// "help", "help run", "/?" and "run /?" all mean --help.
+void spell_out_help(std::vector<std::string>& arguments) {
+  if (arguments.empty()) return;
+  const auto asks = [](const std::string& word) { return word == "/?" || word == "-?"; };
+  if (asks(arguments.front()) || core::equal_ignoring_case(arguments.front(), "help")) {
+    arguments.erase(arguments.begin());
+    arguments.emplace_back("--help");
+  } else if (asks(arguments.back()) && (arguments.size() == 2 || arguments.front() == "key")) {
+    arguments.back() = "--help";
+  }
 }
 
 int report(const Program& program, const std::exception& error, int exit_code) {
@@ -96,14 +107,19 @@ int report(const Program& program, const std::exception& error, int exit_code) {
 }  // namespace
 
 int run_command_line(const Program& program, std::vector<std::string> arguments) {
-  CLI::App app("A TCP server whose worker pools size themselves.", program.name);
+  CLI::App app(program.runs_jobs ? kAbout : kAboutWithoutJobs, program.name);
   app.set_version_flag("--version", "tidepool " TIDEPOOL_VERSION);
   app.require_subcommand(0, 1);
   try {
     add_server_commands(app, program);
     add_key_command(app);
-    add_client_commands(app);
+    put_under(app, "Serve and set up");
     add_service_commands(app, program);
+    put_under(app, "Control the service");
+    add_client_commands(app);
+    put_under(app, "Call, test and measure");
+    app.footer("For a command's options: " + program.name + " help COMMAND");
+    spell_out_help(arguments);
     std::ranges::reverse(arguments);  // CLI11 takes them from the back.
     app.parse(arguments);
     if (!app.get_subcommands().empty()) return kSuccess;

@@ -1,12 +1,12 @@
 #pragma once
 
-#include <string>
-#include <vector>
+namespace CLI {
+class App;
+}
 
 namespace tidepool::service {
 
-// Prints a new secret, and the lines for the config. Throws UsageError.
-void print_new_key(const std::string& name, std::vector<std::string> jobs,
-                   const std::vector<std::string>& verbs);
+// Adds `key new`, which prints a new secret and its lines for the config.
+void add_key_command(CLI::App& app);
 
 }  // namespace tidepool::service

@@ -10,9 +10,9 @@
 #include "core/os/fine_timers.h"
 #include "core/text.h"
 #include "net/transport/socket_os.h"
-#include "service/client/connection.h"
 #include "service/client/reply_check.h"
 #include "service/client/request.h"
+#include "service/client/work_stream.h"
 
 namespace tidepool::service {
 namespace {
@@ -32,7 +32,7 @@ struct Line {
 };
 
 // What the connections of one run share.
-struct Run {
+struct Load {
   const BenchOptions& options;
   std::vector<Line> lines;
   Instant start, end;
@@ -51,10 +51,10 @@ struct Run {
   }
 };
 
-class LoadConnection final : public Connection {
+class LoadStream final : public WorkStream {
  public:
-  LoadConnection(asio::io_context& io, Run& run, std::size_t index)
-      : Connection(io), run_(run), index_(index) {
+  LoadStream(asio::io_context& io, Load& run, std::size_t index)
+      : WorkStream(io), run_(run), index_(index) {
     if (!run.options.rate) sent_at_.resize(run.options.depth);
     ++run_.opening;
   }
@@ -97,17 +97,17 @@ class LoadConnection final : public Connection {
     if (answered_ == sent_) return count_error(run_.result.wrong, "nothing", reply);
     Line& asked = line(answered_);
     switch (asked.check.judge(reply)) {
-      case ReplyCheck::Verdict::ok:
+      case ReplyCheck::Grade::ok:
         ++run_.result.ok;
         run_.result.latency.add(now - timed_from(answered_));
         break;
-      case ReplyCheck::Verdict::refused:
+      case ReplyCheck::Grade::refused:
         ++run_.result.refused;
         break;
-      case ReplyCheck::Verdict::error:
+      case ReplyCheck::Grade::error:
         count_error(run_.result.failed, asked.request, reply);
         break;
-      case ReplyCheck::Verdict::wrong:
+      case ReplyCheck::Grade::wrong:
         count_error(run_.result.wrong, asked.request, reply);
         break;
     }
@@ -133,7 +133,7 @@ class LoadConnection final : public Connection {
     run_.note_error(why);
   }
 
-  Run& run_;
+  Load& run_;
   const std::size_t index_;
   bool was_open_ = false;
   std::uint64_t owed_ = 0, sent_ = 0, answered_ = 0;  // Running counts, each at most the last.
@@ -216,10 +216,10 @@ class Bench {
   }
 
   const BenchOptions& options_;
-  Run run_;
+  Load run_;
   asio::io_context io_{1};
   asio::steady_timer pacer_{io_};
-  std::deque<LoadConnection> connections_;
+  std::deque<LoadStream> connections_;
   std::uint64_t released_ = 0;
   bool all_released_ = true;
 };

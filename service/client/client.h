@@ -32,6 +32,10 @@ net::ParsedReply ask(const ServerAddress& server, const std::optional<std::strin
 
 // The same for a request that is already framed.
 net::ParsedReply ask_framed(const ServerAddress& server, const std::optional<std::string>& token,
-                            std::string wire, std::optional<core::Duration> timeout);
+                            std::string_view wire, std::optional<core::Duration> timeout);
+
+// The body of a page on a tidepool http listener. Throws std::runtime_error unless it comes in time
+// and with status 200.
+std::string http_get(const ServerAddress& server, std::string_view path, core::Duration timeout);
 
 }  // namespace tidepool::service

@@ -128,7 +128,8 @@ void add_call(CLI::App& app) {
       "The job's input is --file, or else standard input if that is a pipe or a file.\n"
       "Example: call report top=5 \"title=First quarter\" --file sales.csv");
   command->add_option("JOB", given->job, "The job; \"send HELP JOB\" describes it")->required();
-  command->add_option("PARAMS", given->params, "NAME=VALUE for each param, or NAME for a flag");
+  command->add_option("PARAMS", given->params,
+                      "NAME=VALUE for each param and each value of a list, or NAME for a flag");
   given->add_to(*command);
   command->add_flag("--detach", given->detach, "Print the run's id, and leave it to the server");
   command->add_flag("--follow", given->follow, "Detach it, and print its output as it is written")

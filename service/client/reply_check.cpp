@@ -44,10 +44,10 @@ ReplyCheck::ReplyCheck(std::string_view request) {
   }
 }
 
-ReplyCheck::Verdict ReplyCheck::judge(const net::ParsedReply& reply) {
-  if (!reply.ok) return never_started(reply.content) ? Verdict::refused : Verdict::error;
+ReplyCheck::Grade ReplyCheck::judge(const net::ParsedReply& reply) {
+  if (!reply.ok) return never_started(reply.content) ? Grade::refused : Grade::error;
   if (!expected_ && expects_the_first_again_) expected_ = reply.content;
-  return !expected_ || reply.content == *expected_ ? Verdict::ok : Verdict::wrong;
+  return !expected_ || reply.content == *expected_ ? Grade::ok : Grade::wrong;
 }
 
 }  // namespace tidepool::service

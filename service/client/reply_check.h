@@ -12,11 +12,11 @@ namespace tidepool::service {
 // answer, and takes any success from the others.
 class ReplyCheck {
  public:
-  enum class Verdict { ok, refused, error, wrong };
+  enum class Grade { ok, refused, error, wrong };
 
   explicit ReplyCheck(std::string_view request);
 
-  Verdict judge(const net::ParsedReply& reply);
+  Grade judge(const net::ParsedReply& reply);
 
  private:
   std::optional<std::string> expected_;

@@ -5,11 +5,13 @@
 #include <iostream>
 #include <nlohmann/json.hpp>
 #include <stdexcept>
+#include <utility>
 #include <vector>
 
 #include "core/format.h"
 #include "core/os/event.h"
 #include "core/text.h"
+#include "core/utc.h"
 #include "service/client/binary_stdio.h"
 #include "service/text_table.h"
 
@@ -46,8 +48,9 @@ chrono::system_clock::time_point time_of(const Json& value) {
   const auto at = [&](std::size_t start, std::size_t size) {
     return core::parse_number<int>(text.substr(start, size)).value_or(0);
   };
-  return chrono::sys_days(chrono::year(at(0, 4)) / at(5, 2) / at(8, 2)) + chrono::hours(at(11, 2)) +
-         chrono::minutes(at(14, 2)) + chrono::seconds(at(17, 2)) + chrono::milliseconds(at(20, 3));
+  return core::parse_date(text.substr(0, 10)).value_or(chrono::sys_days()) +
+         chrono::hours(at(11, 2)) + chrono::minutes(at(14, 2)) + chrono::seconds(at(17, 2)) +
+         chrono::milliseconds(at(20, 3));
 }
 
 std::string time_taken(const Json& attempt) {
@@ -85,6 +88,48 @@ std::string account_of(const Json& attempt) {
                      text_of(attempt.at("error")));
 }
 
+// An error comes on one line, with \n for each line end. A backslash is not escaped there, so in a
+// line that has begun a Windows path, \n before a small letter is taken for part of a name.
+std::vector<std::string> lines_of_error(std::string_view error) {
+  std::vector<std::string> lines(1);
+  for (std::size_t i = 0; i < error.size(); ++i) {
+    const std::string& line = lines.back();
+    const char after = i + 2 < error.size() ? error[i + 2] : ' ';
+    const bool has_path = line.find('\\') != line.npos || line.ends_with("C:");
+    if (error.substr(i, 2) == "\\n" && !(has_path && after >= 'a' && after <= 'z')) {
+      lines.emplace_back();
+      ++i;
+    } else {
+      lines.back() += error[i];
+    }
+  }
+  return lines;
+}
+
+// The name stands beside the first line alone.
+void add_rows(std::vector<TableRow>& rows, std::string name,
+              const std::vector<std::string>& lines) {
+  for (const std::string& line : lines) rows.push_back({std::exchange(name, {}), line});
+}
+
+std::vector<std::string> param_lines(const Json& params) {
+  std::vector<std::string> lines;
+  for (const auto& [name, value] : params.items()) {
+    lines.push_back(core::escape_controls(name) + '=' +
+                    (value.is_null() ? "(secret)" : text_of(value)));
+  }
+  return lines;
+}
+
+std::vector<std::string> file_lines(const Json& files) {
+  std::vector<std::string> lines;
+  for (const Json& file : files) {
+    lines.push_back(
+        fmt::format("{} ({} bytes)", text_of(file.at("name")), text_of(file.at("size"))));
+  }
+  return lines;
+}
+
 }  // namespace
 
 void RunsClient::list(const std::string& choice, bool as_json) const {
@@ -101,13 +146,17 @@ void RunsClient::show(const std::string& id, bool as_json) const {
   const Json run = Json::parse(reply);
   std::vector<TableRow> rows;
   for (const auto& [name, value] : run.items()) {
-    if (!value.is_null() && !value.is_array()) rows.push_back({name, text_of(value)});
+    if (value.is_null() || value.is_structured() || name == "error") continue;
+    rows.push_back({name, text_of(value)});
   }
   if (!run.at("started_at").is_null()) rows.push_back({"time", time_taken(run)});
+  add_rows(rows, "params", param_lines(run.value("params", Json::object())));
+  add_rows(rows, "files", file_lines(run.value("files", Json::array())));
   std::size_t number = 0;
   for (const Json& attempt : run.at("earlier_attempts")) {
     rows.push_back({fmt::format("attempt {}", ++number), account_of(attempt)});
   }
+  if (!run.at("error").is_null()) add_rows(rows, "error", lines_of_error(text_of(run.at("error"))));
   print(text_table(rows));
 }
 

@@ -38,22 +38,31 @@ void check_service_name(const std::string& name) {
   }
 }
 
+void print_status(const ServiceCommand& command, const std::string& stats_json, bool with_heading) {
+  const std::string_view line =
+      std::string_view(stats_json).substr(0, stats_json.find_last_not_of("\r\n") + 1);
+  std::cout << (command.json ? std::string(line) + '\n' : status_text(stats_json, with_heading))
+            << std::flush;
+  if (command.check && has_critical_trouble(stats_json)) {
+    throw std::runtime_error("a trouble is critical");
+  }
+}
+
 void show_status_of(const ServiceCommand& command, const Program& program) {
   if (command.http_listener) {
-    std::cout << fetch_status_from(*command.http_listener);
-    return;
+    return print_status(command, fetch_stats_from(*command.http_listener), /*with_heading=*/true);
   }
   const config::Settings settings = command.config
                                         ? config::load(*command.config, program.verb_names())
                                         : config::defaults(std::filesystem::current_path());
-  const auto text = fetch_status(settings, /*with_heading=*/true);
-  if (!text) {
+  const auto stats = fetch_stats(settings);
+  if (!stats) {
     throw std::runtime_error(
         fmt::format("no server answers at the listeners of {}; if it runs elsewhere, name its http "
                     "listener with --to",
                     command.config ? core::to_utf8(*command.config) : "the default config"));
   }
-  std::cout << *text;
+  print_status(command, *stats, /*with_heading=*/true);
 }
 
 void add_service_commands(CLI::App& app, const Program& program) {
@@ -98,13 +107,16 @@ void add_service_commands(CLI::App& app, const Program& program) {
   add(Action::uninstall, "uninstall", "Stop and remove the service, keeping its config and logs");
   add(Action::start, "start", "Start the service and wait until it listens");
   add(Action::stop, "stop", "Stop the service once accepted work is done");
+  add(Action::restart, "restart", "Stop the service, and start it again");
   add(Action::pause, "pause", "Stop taking new connections; existing ones go on");
-  add(Action::resume, "resume", "Take new connections again");
+  add(Action::resume, "resume", "Take new connections again")->alias("continue");
   add(Action::reload, "reload", "Apply the service's config file now");
   CLI::App* status =
       add(Action::status, "status", "Show the state, any troubles, and the pools and jobs");
   status->add_option("--to", command->http_listener, "Ask this http listener, as HOST:PORT");
   add_config(status, "Ask the server that runs with this config file");
+  status->add_flag("--json", command->json, "Print the status as JSON");
+  status->add_flag("--check", command->check, "Exit with 1 while a trouble is critical");
   add(Action::repair, "repair", "Set up the service's folders and their permissions again");
   add(Action::firewall, "firewall", "Let other machines through Windows Firewall, or stop doing so")
       ->add_option_function<std::string>(

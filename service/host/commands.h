@@ -15,6 +15,7 @@ struct ServiceCommand {
     uninstall,
     start,
     stop,
+    restart,
     pause,
     resume,
     reload,
@@ -31,6 +32,7 @@ struct ServiceCommand {
   std::optional<std::filesystem::path> config;  // Absolute.
   std::optional<std::string> account;
   std::optional<std::string> http_listener;  // For status, in place of the installed service.
+  bool json = false, check = false;          // For status.
   bool password_from_input = false;
   bool firewall_on = false;
   std::string config_to_copy;  // The MSI's CONFIG, as it was typed.
@@ -39,6 +41,9 @@ struct ServiceCommand {
 
 // Each platform has its own. Reports failure by throwing.
 void execute(const ServiceCommand& command, const Program& program);
+
+// Prints the JSON of STATS as the command asks. With --check, throws if a trouble is critical.
+void print_status(const ServiceCommand& command, const std::string& stats_json, bool with_heading);
 
 // Asks the server that the command names by its listener or its config, or else the default one.
 void show_status_of(const ServiceCommand& command, const Program& program);

@@ -10,7 +10,6 @@
 #include "core/format.h"
 #include "core/text.h"
 #include "service/client/client.h"
-#include "service/client/http_get.h"
 #include "service/text_table.h"
 
 namespace tidepool::service {

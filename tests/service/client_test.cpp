@@ -42,31 +42,31 @@ TEST(ReplyCheck, KnowsWhatTheBuiltInVerbsAnswer) {
                                         {"SLEEP 020", "20"},
                                         {"LOCK 5", "5"},
                                         {"WORK 0", "1"}}) {
-    EXPECT_EQ(ReplyCheck(request).judge({true, answer}), ReplyCheck::Verdict::ok) << request;
-    EXPECT_EQ(ReplyCheck(request).judge({true, "other"}), ReplyCheck::Verdict::wrong) << request;
+    EXPECT_EQ(ReplyCheck(request).judge({true, answer}), ReplyCheck::Grade::ok) << request;
+    EXPECT_EQ(ReplyCheck(request).judge({true, "other"}), ReplyCheck::Grade::wrong) << request;
   }
 }
 
 TEST(ReplyCheck, ComparesTheRepliesToALongWorkWithEachOther) {
   ReplyCheck check("WORK 9000000000");
-  EXPECT_EQ(check.judge({true, "7"}), ReplyCheck::Verdict::ok);
-  EXPECT_EQ(check.judge({true, "7"}), ReplyCheck::Verdict::ok);
-  EXPECT_EQ(check.judge({true, "8"}), ReplyCheck::Verdict::wrong);
+  EXPECT_EQ(check.judge({true, "7"}), ReplyCheck::Grade::ok);
+  EXPECT_EQ(check.judge({true, "7"}), ReplyCheck::Grade::ok);
+  EXPECT_EQ(check.judge({true, "8"}), ReplyCheck::Grade::wrong);
 }
 
 TEST(ReplyCheck, TakesAnySuccessFromOtherVerbs) {
   ReplyCheck check("RUN clock");
-  EXPECT_EQ(check.judge({true, "noon"}), ReplyCheck::Verdict::ok);
-  EXPECT_EQ(check.judge({true, "midnight"}), ReplyCheck::Verdict::ok);
+  EXPECT_EQ(check.judge({true, "noon"}), ReplyCheck::Grade::ok);
+  EXPECT_EQ(check.judge({true, "midnight"}), ReplyCheck::Grade::ok);
 }
 
 TEST(ReplyCheck, TellsRefusalsFromErrors) {
   ReplyCheck check("SLEEP 1");
   for (const char* error : {"busy no room", "timeout waited", "unavailable"}) {
-    EXPECT_EQ(check.judge({false, error}), ReplyCheck::Verdict::refused) << error;
+    EXPECT_EQ(check.judge({false, error}), ReplyCheck::Grade::refused) << error;
   }
   for (const char* error : {"failed busy", "interrupted timeout", "busyness"}) {
-    EXPECT_EQ(check.judge({false, error}), ReplyCheck::Verdict::error) << error;
+    EXPECT_EQ(check.judge({false, error}), ReplyCheck::Grade::error) << error;
   }
 }
 

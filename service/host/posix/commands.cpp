@@ -24,6 +24,8 @@ std::string advice(const ServiceCommand& command) {
       return "use: " + systemctl("start");
     case Action::stop:
       return "use: " + systemctl("stop");
+    case Action::restart:
+      return "use: " + systemctl("restart");
     case Action::pause:
       return "it has no pause, and the nearest is: " + systemctl("stop");
     case Action::resume:

@@ -22,6 +22,9 @@ void execute(const ServiceCommand& command, const Program& program) {
       return start(name, program);
     case Action::stop:
       return stop(name);
+    case Action::restart:
+      stop(name);
+      return start(name, program);
     case Action::pause:
       return set_paused(name, true);
     case Action::resume:

@@ -9,8 +9,8 @@
 
 namespace tidepool::service {
 
-// The client's end of a work connection.
-class Connection : public Stream {
+// The client's end of a work connection, for a caller with many requests in flight.
+class WorkStream : public Stream {
  public:
   using Stream::Stream;
 

@@ -1,4 +1,4 @@
-#include "service/client/connection.h"
+#include "service/client/work_stream.h"
 
 #include <stdexcept>
 #include <utility>
@@ -7,19 +7,19 @@
 
 namespace tidepool::service {
 
-void Connection::open(const Endpoints& endpoints, std::string greeting) {
+void WorkStream::open(const Endpoints& endpoints, std::string greeting) {
   greeting_ = std::move(greeting);
   connect(endpoints);
 }
 
-void Connection::connected() {
+void WorkStream::connected() {
   was_greeted_ = greeting_.empty();
   if (was_greeted_) return opened();
   queue(std::exchange(greeting_, {}));
   flush();
 }
 
-void Connection::received(std::string_view bytes) {
+void WorkStream::received(std::string_view bytes) {
   std::string_view rest = unfinished_ += bytes;
   try {
     take_replies(rest);
@@ -30,11 +30,11 @@ void Connection::received(std::string_view bytes) {
   if (is_open()) progressed();
 }
 
-void Connection::written() {
+void WorkStream::written() {
   if (is_open()) progressed();
 }
 
-void Connection::take_replies(std::string_view& input) {
+void WorkStream::take_replies(std::string_view& input) {
   const core::Instant now = core::Clock::now();
   while (!is_closed()) {
     auto reply = net::take_reply(input);
@@ -47,7 +47,7 @@ void Connection::take_replies(std::string_view& input) {
   }
 }
 
-void Connection::greeted(const net::ParsedReply& reply) {
+void WorkStream::greeted(const net::ParsedReply& reply) {
   if (!reply.ok) return fail("ERR " + core::escape_controls(reply.content));
   was_greeted_ = true;
   opened();
