@@ -1,4 +1,4 @@
-"""Drives the Python runner over its channel, as the server does, to put it in exact situations."""
+"""Drives a runner over its channel, as the server does, to put it in exact situations."""
 
 import os
 import socket
@@ -7,12 +7,21 @@ import subprocess
 from serving import PATIENCE, ROOT
 
 RUNNERS = ROOT / "service/jobs/runners"
+PARTS = "{}  # The build puts the parts here."
 
 
-def runner_text():
+def python_start():
+    """The options that make Python read the runner from the channel, and the runner."""
     parts = {file.stem: file.read_text() for file in (RUNNERS / "tidepool_runner").glob("*.py")}
-    text = (RUNNERS / "python_runner.py").read_text()
-    return text.replace("{}  # The build puts the parts here.", repr(parts)).encode()
+    text = (RUNNERS / "python_runner.py").read_text().replace(PARTS, repr(parts))
+    return ["-c", f"import sys;exec(sys.stdin.buffer.read({len(text)}))"], text
+
+
+def powershell_start():
+    parts = [f"{file.stem} = {{\n{file.read_text()}}}\n" for file in RUNNERS.glob("powershell/*")]
+    text = (RUNNERS / "powershell_runner.ps1").read_text().replace(PARTS, f"{{{''.join(parts)}}}")
+    read = f"$c=[char[]]::new({len(text)});$null=[Console]::In.ReadBlock($c,0,{len(text)})"
+    return ["-NoProfile", "-Command", f"{read};& ([scriptblock]::Create(-join $c))"], text
 
 
 def message(arguments=(), variables=(), data=b"", params=b"", folder=b"", file=b""):
@@ -24,14 +33,14 @@ def message(arguments=(), variables=(), data=b"", params=b"", folder=b"", file=b
 
 
 class Runner:
-    def __init__(self, python, folder, script="", env=None, **settings):
-        text = runner_text()
+    def __init__(self, program, folder, script="", env=None, **settings):
+        options, text = powershell_start() if script.endswith(".ps1") else python_start()
         variables = {f"TIDEPOOL_RUNNER_{name.upper()}": value for name, value in settings.items()}
         self.socket, theirs = socket.socketpair()
         self.socket.settimeout(PATIENCE)
         with theirs:
             self.process = subprocess.Popen(
-                [python, "-c", f"import sys;exec(sys.stdin.buffer.read({len(text)}))"],
+                [program, *options],
                 cwd=folder,
                 env={
                     **(env or os.environ),
@@ -48,7 +57,7 @@ class Runner:
         for stream in self.streams:
             os.set_blocking(stream.fileno(), False)
         self.runs, self.said = 0, ""
-        self.send(text)
+        self.send(text.encode())
 
     def close(self):
         self.process.kill()

@@ -1,17 +1,31 @@
-# Runs one script afresh for each request, in a PowerShell that stays alive. For 5.1 and 7.
+# What the server sends to "powershell -Command", for 5.1 and 7. It speaks the protocol in
+# docs/warm-jobs.md. This file has what every mode needs, and the folder powershell has the rest.
 #
-# The server sends this text to "powershell -Command", and then speaks the protocol in docs/warm-jobs.md.
 # A run must give what "powershell -File" gives. Scripts run in a runspace of their own, which
 # shares the real console host, so their output takes the same way out.
 
+$parts = @{}  # The build puts the parts here.
+
 $ErrorActionPreference = 'Stop'
 $onWindows = [IO.Path]::DirectorySeparatorChar -eq '\'
+$isCore = $PSVersionTable.PSVersion.Major -gt 5
 $utf8 = [Text.UTF8Encoding]::new($false)
 $private = [Reflection.BindingFlags] 'Instance, Public, NonPublic'
+
+function Pop-Variable([string] $Name) {
+    [Environment]::GetEnvironmentVariable($Name)
+    [Environment]::SetEnvironmentVariable($Name, [NullString]::Value)
+}
+
+$scriptPath = [IO.Path]::GetFullPath((Pop-Variable TIDEPOOL_SCRIPT))
+$scriptFolder = [IO.Path]::GetDirectoryName($scriptPath)
+$isFresh = (Pop-Variable TIDEPOOL_RUNNER_MODE) -eq 'fresh'
+$isAwaited = [bool] (Pop-Variable TIDEPOOL_RUNNER_AT_ONCE)
+$objectFormat = Pop-Variable TIDEPOOL_RUNNER_OBJECTS
+$preloads = "$(Pop-Variable TIDEPOOL_RUNNER_PRELOAD)".Split(',') -ne ''
 $startFolder = [Environment]::CurrentDirectory
-$scriptPath = [IO.Path]::GetFullPath($env:TIDEPOOL_SCRIPT)
-$scriptFolder = [IO.DirectoryInfo] [IO.Path]::GetDirectoryName($scriptPath)
-$env:TIDEPOOL_SCRIPT = $null
+# This one goes through any link that names the current release.
+$homeFolder = if ($env:PWD -and -not $onWindows) { $env:PWD } else { $startFolder }
 
 # Declared by hand, since Add-Type would start a compiler.
 $native = & {
@@ -30,21 +44,33 @@ $native = & {
     else {
         Add-Import libc fcntl ([int]) @([int], [int], [int])
         Add-Import libc dup2 ([int]) @([int], [int])
+        Add-Import libc prctl ([int]) @([int], [long], [long], [long], [long])
+        Add-Import libc waitid ([int]) @([int], [int], [byte[]], [int])
     }
     $type.CreateType()
 }
 
-# Standard input is the channel. Neither the script nor a program that it starts may have it.
-if ($onWindows) {
-    $handle = $native::GetStdHandle(-10)
-    $null = $native::SetHandleInformation($handle, 1, 0)
+# Takes standard input (0) or output (1) away from the script and the programs that it starts.
+function Open-Privately([int] $Number, [IO.FileAccess] $Access) {
+    if ($onWindows) {
+        $handle = $native::GetStdHandle(-10 - $Number)
+        $null = $native::SetHandleInformation($handle, 1, 0)
+    }
+    else {
+        $handle = [IntPtr] $native::fcntl($Number, 1030, 200)  # F_DUPFD_CLOEXEC
+    }
+    [IO.FileStream]::new([Microsoft.Win32.SafeHandles.SafeFileHandle]::new($handle, $false), $Access, 1)
 }
-else {
-    $handle = [IntPtr] $native::fcntl(0, 1030, 200)  # F_DUPFD_CLOEXEC
-}
-$channel = [IO.FileStream]::new(
-    [Microsoft.Win32.SafeHandles.SafeFileHandle]::new($handle, $false), 'ReadWrite', 1)
+
+$channel = Open-Privately 0 ReadWrite
 $requests = [IO.BinaryReader]::new($channel)
+
+# With "objects", only they reach standard output. All else that is printed goes to standard error.
+if ($objectFormat) {
+    $body = Open-Privately 1 Write
+    $null = if ($onWindows) { $native::SetStdHandle(-11, $native::GetStdHandle(-12)) } else { $native::dup2(2, 1) }
+    [Console]::SetOut([Console]::Error)
+}
 
 function Send-Line([string] $Line) {
     $bytes = $utf8.GetBytes("$Line`n")
@@ -57,45 +83,132 @@ function Read-Line {
     $line
 }
 
+function Read-Text([int] $Size) { $utf8.GetString($requests.ReadBytes($Size)) }
+
 function Read-Strings([int] $Size) {
-    $strings = $utf8.GetString($requests.ReadBytes($Size)).Split([char] 0)
+    $strings = (Read-Text $Size).Split([char] 0)
     for ($i = 0; $i -lt $strings.Length - 1; $i++) { $strings[$i] }
 }
 
-# The input waits in a file that has no name.
-function Open-Input([byte[]] $Bytes) {
-    $path = [IO.Path]::GetTempFileName()
-    if ($Bytes) { [IO.File]::WriteAllBytes($path, $Bytes) }
-    $file = [IO.FileStream]::new($path, 'Open', 'Read', 'Read, Delete, Inheritable')
-    [IO.File]::Delete($path)
+# Input from the channel is copied, a piece at a time, to a file that then loses its name.
+function Open-Input([string] $Path, [long] $Size) {
+    if ($Path) { $file = [IO.FileStream]::new($Path, 'Open', 'Read', 'ReadWrite, Delete, Inheritable') }
+    else {
+        $Path = [IO.Path]::GetTempFileName()
+        $writer = [IO.FileStream]::new($Path, 'Open', 'Write', 'ReadWrite, Delete')
+        $file = [IO.FileStream]::new($Path, 'Open', 'Read', 'ReadWrite, Delete, Inheritable')
+        [IO.File]::Delete($Path)
+        $piece = [byte[]]::new([Math]::Min($Size, 65536L))
+        for (; $Size; $Size -= $count) {
+            $count = $channel.Read($piece, 0, [Math]::Min($Size, 65536L))
+            if (-not $count) { [Environment]::Exit(1) }  # Half of a request must not be run.
+            $writer.Write($piece, 0, $count)
+        }
+        $writer.Dispose()
+    }
     $handle = $file.SafeFileHandle.DangerousGetHandle()
     $null = if ($onWindows) { $native::SetStdHandle(-10, $handle) } else { $native::dup2([int] $handle, 0) }
     [Console]::SetIn([IO.StreamReader]::new($file, $inputEncoding, $false))
     $file
 }
 
-# -File takes each word as it is, but for those that begin with a dash.
-function Add-Arguments($Command, [string[]] $Words) {
-    for ($i = 0; $i -lt $Words.Length; $i++) {
-        $word = $Words[$i]
-        $name, $value = $word.Split([char[]] ':', 2)
-        if ($word -notmatch '^[-\u2013-\u2015][\s\S]') { $Command.Parameters.Add([NullString]::Value, $word) }
-        elseif ($null -eq $value) { $Command.Parameters.Add($name) }
-        elseif ($value -eq '') { if (++$i -lt $Words.Length) { $Command.Parameters.Add($name, $Words[$i]) } }
-        elseif ($isCore -and $value -match '^\$?(true|false)\z') { $Command.Parameters.Add($name, $Matches[1] -eq 'true') }
-        else { $Command.Parameters.Add($name, $value) }
+# Each list becomes one word, which is an array. $Lists has FIRST:COUNT for each.
+function Join-Lists([string[]] $Words, [string] $Lists) {
+    $counts = @{}
+    foreach ($list in $Lists.Split(' ') -ne '') {
+        $first, $count = [int[]] $list.Split(':')
+        $counts[$first] = $count
+    }
+    for ($i = 0; $i -lt $Words.Length; $i += [Math]::Max([int] $counts[$i], 1)) {
+        if ($counts[$i]) { , [string[]] $Words[$i..($i + $counts[$i] - 1)] } else { $Words[$i] }
     }
 }
 
-# Types that a script has compiled cannot be replaced, so an edit needs a new process.
-function Get-Stamp {
-    $stamp = [IO.File]::GetLastWriteTimeUtc($scriptPath).Ticks
-    foreach ($pattern in '*.ps*1', '*.cs', '*.dll') {
-        foreach ($file in $scriptFolder.GetFiles($pattern)) {
-            $stamp = $stamp -bxor ($file.LastWriteTimeUtc.Ticks + $file.Length)
-        }
+# Exits if the server has gone, or if this process is out of date.
+function Receive-Run {
+    $head = Read-Line
+    if (-not $head) { [Environment]::Exit(0) }
+    $null, $a, $v, $i, $p, $c, $f = "$head 0 0 0".Split(' ')[0..6]
+    $words, $variables = @(Read-Strings $a), @(Read-Strings $v)
+    $run = @{ Words = @(Join-Lists $words (Read-Text $p)); Folder = Read-Text $c }
+    $run.Input = Open-Input (Read-Text $f) $i
+    if (Test-Stale) {
+        $run.Input.Dispose()
+        Send-Line 'stale'
+        [Environment]::Exit(0)
     }
-    $stamp
+    if ($run.Folder) {
+        [Environment]::CurrentDirectory = $run.Folder
+        $null = $runspace.SessionStateProxy.Path.SetLocation([WildcardPattern]::Escape($run.Folder))
+        if (-not $onWindows) { $variables += "PWD=$($run.Folder)" }
+    }
+    foreach ($variable in $variables) {
+        $name, $value = $variable.Split([char[]] '=', 2)
+        [Environment]::SetEnvironmentVariable($name, $value)
+    }
+    $run
+}
+
+# The server may delete the run's input and folder once it has heard this.
+function Complete-Run($Run, [int] $Code) {
+    [Console]::Out.Flush()
+    $Run.Input.Dispose()
+    if ($onWindows) { [Environment]::CurrentDirectory = $startFolder }
+    Send-Line "done $($Code -band $(if ($onWindows) { 4294967295 } else { 255 }))"
+}
+
+# Types that a script has compiled or loaded cannot be replaced, so an edit needs a new process.
+$stamps = [Collections.Generic.Dictionary[string, string]]::new()
+
+function Get-Stamp([IO.FileInfo] $File) { "$($File.LastWriteTimeUtc.Ticks) $($File.Length)" }
+
+# Stamps the code in the script's folder and below it, nearest first, and gives the new files.
+function Add-Stamps {
+    $folders = [Collections.Generic.List[IO.DirectoryInfo]] @([IO.DirectoryInfo] $scriptFolder)
+    for ($i = 0; $i -lt $folders.Count -and $i -lt 500; $i++) {
+        try {
+            foreach ($pattern in '*.ps*1', '*.cs', '*.dll') {
+                foreach ($file in $folders[$i].GetFiles($pattern)) {
+                    if ($stamps.ContainsKey($file.FullName)) { continue }
+                    $stamps[$file.FullName] = Get-Stamp $file
+                    $file
+                }
+            }
+            foreach ($folder in $folders[$i].GetDirectories()) {
+                if (-not $folder.Name.StartsWith('.')) { $folders.Add($folder) }
+            }
+        }
+        catch [IO.IOException], [UnauthorizedAccessException] { continue }  # Nor can the script read it.
+    }
+}
+
+function Test-Stale {
+    $folder = [Environment]::CurrentDirectory
+    try { [Environment]::CurrentDirectory = $homeFolder } catch { return $true }
+    if ([Environment]::CurrentDirectory -cne $startFolder) { return $true }
+    [Environment]::CurrentDirectory = $folder
+    foreach ($stamp in $stamps.GetEnumerator()) {
+        if ((Get-Stamp $stamp.Key) -ne $stamp.Value) { return $true }
+    }
+    $false
+}
+
+# -File takes each word as it is, but for those that begin with a dash.
+function Add-Arguments($Command, [object[]] $Words) {
+    for ($i = 0; $i -lt $Words.Length; $i++) {
+        $word = $Words[$i].psobject.BaseObject
+        if ($word -is [array] -or $word -notmatch '^[-\u2013-\u2015][\s\S]') {
+            $Command.Parameters.Add([NullString]::Value, $word)
+            continue
+        }
+        $name, $value = $word.Split([char[]] ':', 2)
+        if ($null -eq $value) { $Command.Parameters.Add($name) }
+        elseif ($value -eq '') {
+            if (++$i -lt $Words.Length) { $Command.Parameters.Add($name, $Words[$i].psobject.BaseObject) }
+        }
+        elseif ($isCore -and $value -match '^\$?(true|false)\z') { $Command.Parameters.Add($name, $Matches[1] -eq 'true') }
+        else { $Command.Parameters.Add($name, $value) }
+    }
 }
 
 function Invoke-InRunspace([string] $Code, [object[]] $Arguments) {
@@ -106,175 +219,116 @@ function Invoke-InRunspace([string] $Code, [object[]] $Arguments) {
     try { $pipeline.Invoke() } finally { $pipeline.Dispose() }
 }
 
-function Get-Definitions {
-    $provider = $runspace.SessionStateProxy.InvokeProvider
-    $provider.ChildItem.Get([string[]] ('function:', 'alias:'), $false, $true, $true)
-}
-
+# Gives the modules of "preload", each of which is beside the script or else installed.
 function Open-Runspace {
     $state = [Management.Automation.Runspaces.InitialSessionState]::CreateDefault2()
     $script:runspace = [runspacefactory]::CreateRunspace($Host, $state)
     $runspace.ThreadOptions = 'ReuseThread'
     if ($onWindows) { $runspace.ApartmentState = [Threading.Thread]::CurrentThread.GetApartmentState() }
     $runspace.Open()
-    $script:context = [runspace].GetProperty('ExecutionContext', $private).GetValue($runspace)
-    $script:globals = $context
-    foreach ($name in 'EngineSessionState', 'GlobalScope', 'Variables') {
-        $script:globals = $globals.GetType().GetProperty($name, $private).GetValue($globals)
-    }
-    $script:lastStatus = $globals['?']
-    $script:builtIn = @{}
-    foreach ($one in Get-Definitions) { $builtIn[$one.PSPath] = $one.Definition }
-    $script:drives = $runspace.SessionStateProxy.Drive.GetAll().Name
-}
-
-# What only the runspace's own thread can put back. A module that is not installed is the script's.
-$tidy = @'
-Microsoft.PowerShell.Core\Set-StrictMode -Off
-[Threading.Thread]::CurrentThread.CurrentCulture = $args[0]
-[Threading.Thread]::CurrentThread.CurrentUICulture = $args[1]
-while ($ExecutionContext.SessionState.Path.LocationStack('').Count) {
-    try { $null = $ExecutionContext.SessionState.Path.PopLocation('') } catch { continue }
-}
-$null = $ExecutionContext.SessionState.Path.SetLocation([WildcardPattern]::Escape($args[2]))
-foreach ($module in Microsoft.PowerShell.Core\Get-Module) {
-    if ($module.Path -notmatch $args[3]) { Microsoft.PowerShell.Core\Remove-Module $module -Force }
-}
-foreach ($drive in $ExecutionContext.SessionState.Drive.GetAll()) {
-    if ($drive.Name -notin $args[4] -and $drive.Provider.Name -in 'FileSystem', 'Registry') {
-        $ExecutionContext.SessionState.Drive.Remove($drive.Name, $true, 'global')
-    }
-}
-'@
-
-# Keeps installed modules. False if the script has changed one of PowerShell's own definitions.
-function Reset-Runspace {
-    $runspace.ResetRunspaceState()
-    $globals['?'] = $lastStatus  # The reset puts a constant in its place.
-    if ($hasStatics) { $null = $forgetScripts.Invoke($null, $null) }
-    $null = Invoke-InRunspace $tidy ($cultures + $startFolder + $installed + (, $drives))
-    $unchanged = 0
-    foreach ($one in Get-Definitions) {
-        $known = $builtIn[$one.PSPath]
-        if ($null -ne $known) { if ($known -ceq $one.Definition) { $unchanged++ } }
-        elseif ($null -eq $one.Module -or $one.Module.Path -notmatch $installed) {
-            $runspace.SessionStateProxy.InvokeProvider.Item.Remove([string[]] $one.PSPath, $false, $true, $true)
+    $script:context = Get-Private $runspace ExecutionContext
+    foreach ($name in $preloads) {
+        $own = [IO.Path]::Combine($scriptFolder, $name)
+        $places = @("$own.psd1", "$own.psm1").Where{ [IO.File]::Exists($_) } +
+            @($own).Where{ [IO.Directory]::Exists($_) } + $name
+        try { Invoke-InRunspace 'Import-Module $args[0] -PassThru -ErrorAction Stop' $places[0] }
+        catch {
+            [Console]::Error.WriteLine($_.Exception.GetBaseException().Message)
+            Send-Line "leaving the preload $name failed"
+            [Environment]::Exit(1)
         }
     }
-    foreach ($name in 'module', 'drive', 'Matches') { $runspace.SessionStateProxy.PSVariable.Remove($name) }
-    $unchanged -eq $builtIn.Count
 }
 
-function Reset-Process {
-    [Environment]::CurrentDirectory = $startFolder
-    $now = [Environment]::GetEnvironmentVariables()
-    foreach ($name in $now.Keys) {
-        if (-not $environment.Contains($name)) { [Environment]::SetEnvironmentVariable($name, [NullString]::Value) }
-    }
-    foreach ($name in $environment.Keys) {
-        if ($now[$name] -cne $environment[$name]) { [Environment]::SetEnvironmentVariable($name, $environment[$name]) }
-    }
-    if ([Console]::InputEncoding -ne $inputEncoding) { [Console]::InputEncoding = $inputEncoding }
-    if ([Console]::Out -ne $output -or [Console]::Error -ne $errorOutput) {
-        # Setting the encoding makes new writers, unless .NET remembers a SetOut or a SetError.
-        foreach ($field in [Console].GetFields('Static, NonPublic')) {
-            if ($field.Name -like '*TextWriterRedirected') { $field.SetValue($null, $false) }
+function Get-Private($Object, [string] $Name) {
+    , $Object.GetType().GetProperty($Name, $private).GetValue($Object)
+}
+
+function Write-Fault($Fault) {
+    if ($Fault -is [Management.Automation.IContainsErrorRecord]) { $Fault = $Fault.ErrorRecord }
+    $text = Invoke-InRunspace 'Microsoft.PowerShell.Utility\Out-String -InputObject $args[0]' $Fault
+    $Host.UI.WriteErrorLine("$text".Trim())
+}
+
+# Runs the pipeline to its end. Ctrl+C stops only the runner's own, which passes it on from here.
+function Wait-Pipeline($Pipeline, $Objects) {
+    try {
+        $Pipeline.InvokeAsync()
+        if ($readsInput) {
+            try { while ($null -ne ($line = [Console]::In.ReadLine())) { $null = $Pipeline.Input.Write($line) } }
+            catch [Management.Automation.Runspaces.PipelineClosedException] { $null = $_ }
         }
-        [Console]::OutputEncoding = $outputEncoding
-        $script:output, $script:errorOutput = [Console]::Out, [Console]::Error
+        $Pipeline.Input.Close()
+        $finished = Get-Private $Pipeline PipelineFinishedEvent
+        do {
+            $isOver = $finished.WaitOne(50)
+            foreach ($fault in $Pipeline.Error.NonBlockingRead()) { $Host.UI.WriteErrorLine("$fault") }
+        } until ($isOver)
+        $Objects.AddRange($Pipeline.Output.NonBlockingRead())
     }
-    foreach ($field in $hostWriters) { $field.SetValue($consoleHost, $null) }
-    if ($rendering) { $PSStyle.OutputRendering = $rendering }
+    finally {
+        if (-not $isOver) {
+            $Pipeline.Stop()
+            $runspace.Dispose()
+            [Environment]::Exit($(if ($onWindows) { -1073741510 } else { 130 }))
+        }
+    }
 }
 
-function Invoke-Script([string[]] $Words) {
+# Gives the exit code.
+function Invoke-Script([object[]] $Words) {
     $runspace.SessionStateProxy.SetVariable('PROFILE', $PROFILE)
     $exitReachesHost.SetValue($context, $true)
     $hostExitCode.SetValue($consoleHost, 0)
     $pipeline = $runspace.CreatePipeline()
-    try {
-        $command = [Management.Automation.Runspaces.Command]::new($scriptPath, $false, $false)
-        Add-Arguments $command $Words
+    $command = [Management.Automation.Runspaces.Command]::new($scriptPath, $false, $false)
+    Add-Arguments $command $Words
+    $pipeline.Commands.Add($command)
+    if (-not $objectFormat) {
         $command.MergeMyResults('Error', 'Output')
-        $pipeline.Commands.Add($command)
         $pipeline.Commands.Add('Out-Default')
-        if ($readsInput) {
-            while ($null -ne ($line = [Console]::In.ReadLine())) { $null = $pipeline.Input.Write($line) }
+    }
+    $objects, $isOver = [Collections.Generic.List[psobject]]::new(), $false
+    Wait-Pipeline $pipeline $objects
+    $code, $fault = $hostExitCode.GetValue($consoleHost), $pipeline.PipelineStateInfo.Reason
+    $pipeline.Dispose()
+    $exitReachesHost.SetValue($context, $false)
+    if ($fault) {
+        Write-Fault $fault
+        $code = 1
+    }
+    if ($objectFormat) {
+        try {
+            $bytes = $utf8.GetBytes("$(Format-Objects $objects)")
+            $body.Write($bytes, 0, $bytes.Length)
         }
-        $null = $pipeline.Invoke()
-        $hostExitCode.GetValue($consoleHost)
+        catch {
+            $Host.UI.WriteErrorLine($_.Exception.GetBaseException().Message)
+            $code = 1
+        }
     }
-    catch {
-        $fault = $pipeline.PipelineStateInfo.Reason
-        if ($null -eq $fault) { throw }
-        if ($fault -is [Management.Automation.IContainsErrorRecord]) { $fault = $fault.ErrorRecord }
-        $text = Invoke-InRunspace 'Microsoft.PowerShell.Utility\Out-String -InputObject $args[0]' $fault
-        $Host.UI.WriteErrorLine("$text".Trim())
-        1
+    # PowerShell ends transcripts only when its last runspace closes.
+    for ($open = (Get-Private (Get-Private $runspace TranscriptionData) Transcripts).Count; $open; $open--) {
+        $null = Invoke-InRunspace 'Microsoft.PowerShell.Host\Stop-Transcript'
     }
-    finally { $pipeline.Dispose() }
+    $code
+}
+
+# In the script's runspace, where any property that the script added is computed.
+function Format-Objects($Objects) {
+    Invoke-InRunspace "& {$($parts.objects)} `$args[0] `$args[1]" $Objects, $objectFormat
 }
 
 # The private parts of PowerShell that -File itself uses, for "exit", output and $input.
 $consoleHost = $Host.GetType().GetProperty('ExternalHost', $private).GetValue($Host)
 $hostExitCode = $consoleHost.GetType().GetFields($private).Where{ $_.Name -like '*exitCodeFromRunspace' }[0]
-# These keep the encoding that was in force at the first line of output.
-$hostWriters = $consoleHost.GetType().GetFields($private).Where{ $_.Name -like '*Serializer' }
 $engine = [psobject].Assembly
 $exitReachesHost = $engine.GetType('System.Management.Automation.ExecutionContext').GetProperty(
     'ScriptCommandProcessorShouldRethrowExit', $private)
-$stamp = Get-Stamp
+$stamps[$scriptPath] = Get-Stamp $scriptPath
 $readsInput = $engine.GetType('System.Management.Automation.Language.AstSearcher').GetMethod(
     'IsUsingDollarInput', [Reflection.BindingFlags] 'Static, NonPublic').Invoke($null,
     @([Management.Automation.Language.Parser]::ParseFile($scriptPath, [ref] $null, [ref] $null)))
+$inputEncoding = [Console]::InputEncoding
 
-# A class's static members last as long as PowerShell remembers the compiled script.
-$forgetScripts = [scriptblock].GetMethod('ClearScriptBlockCache', [Reflection.BindingFlags] 'Static, NonPublic')
-$hasStatics = $scriptFolder.GetFiles('*.ps*1').Where{ [IO.File]::ReadAllText($_.FullName) -match '\bstatic\s' }
-
-$isCore = $PSVersionTable.PSVersion.Major -gt 5
-$rendering = if ($PSStyle) { "$($PSStyle.OutputRendering)" }
-$cultures = [cultureinfo]::CurrentCulture, [cultureinfo]::CurrentUICulture
-$inputEncoding, $outputEncoding = [Console]::InputEncoding, [Console]::OutputEncoding
-$script:output, $script:errorOutput = [Console]::Out, [Console]::Error
-$folders = "$PSHOME$([IO.Path]::PathSeparator)$env:PSModulePath".Split([IO.Path]::PathSeparator) -ne ''
-$installed = '^(' + ($folders.ForEach{ [regex]::Escape($_) } -join '|') + ')'
-if ($onWindows) { $installed += '|^' + [regex]::Escape("$env:windir\") }
-Open-Runspace
-$null = Reset-Runspace
-$environment = [Environment]::GetEnvironmentVariables()
-$runspaces = @(Get-Runspace).Count
-
-Send-Line 'ready'
-while ($request = Read-Line) {
-    $null, $argumentBytes, $variableBytes, $inputBytes = $request.Split(' ')
-    $words = @(Read-Strings $argumentBytes)
-    $variables = @(Read-Strings $variableBytes)
-    $file = Open-Input $requests.ReadBytes($inputBytes)
-    if ((Get-Stamp) -ne $stamp) {
-        Send-Line 'stale'
-        break
-    }
-    foreach ($variable in $variables) {
-        $name, $value = $variable.Split([char[]] '=', 2)
-        [Environment]::SetEnvironmentVariable($name, $value)
-    }
-    $code = Invoke-Script $words
-
-    if ($runspace.Events.Subscribers.Count -or $runspace.JobRepository.Jobs.Count -or
-        @(Get-Runspace).Count -gt $runspaces) {
-        Send-Line 'leaving the script left an event subscriber, a job or a runspace'
-        $runspace.Dispose()
-        [Environment]::Exit($code)
-    }
-    [Console]::Out.Flush()
-    Send-Line "done $($code -band $(if ($onWindows) { 4294967295 } else { 255 }))"
-
-    $file.Dispose()
-    Reset-Process
-    if (-not (Reset-Runspace)) {
-        $runspace.Dispose()
-        Open-Runspace
-    }
-}
-[Environment]::Exit(0)
+if ($isFresh) { . $parts.fresh } else { . $parts.warm }
