@@ -54,6 +54,8 @@ struct JobStats {
   core::Histogram run;
   std::size_t running = 0;
   std::size_t processes = 0;  // Alive, whether running or warm.
+  std::optional<std::size_t>
+      lent_processes;  // To runs, if it has a runner. Other runs wait for one.
   std::uint64_t processes_started = 0;
   std::string start_error;  // Why its last warm process could not start.
   std::string problem;      // What it lacks on the disk.

@@ -64,7 +64,7 @@ std::vector<JobStats> Jobs::stats() const {
   const os::Lock lock(mutex_);
   for (const auto& [name, job] : current_) {
     JobStats& one = stats.emplace_back(job->record()->stats());
-    if (job->processes()) one.running = std::min(one.running, job->processes()->running());
+    if (job->processes()) one.lent_processes = job->processes()->running();
     one.pool = job->settings().pool;
     one.warm = job->settings().warm.has_value();
     one.max_concurrent = job->settings().max_concurrent;

@@ -10,10 +10,10 @@
 namespace tidepool::service {
 
 // The registry keeps it for as long as a pool has it.
-class PoolLauncher::PoolLaunch final : public Launch, public core::Packet {
+class PoolLauncher::PoolTask final : public RunTask, public core::Packet {
  public:
-  PoolLaunch(PoolLauncher& owner, std::string run_id, std::shared_ptr<const Placement> placement,
-             std::shared_ptr<Attachment> caller)
+  PoolTask(PoolLauncher& owner, std::string run_id, std::shared_ptr<const Placement> placement,
+           std::shared_ptr<Attachment> caller)
       : id(std::move(run_id)),
         owner_(owner),
         placement_(std::move(placement)),
@@ -29,7 +29,7 @@ class PoolLauncher::PoolLaunch final : public Launch, public core::Packet {
     placement_->pool->submit({this, 0, 1});
     if (!caller_ || watches_caller_.exchange(true)) return;
     on_gone_.emplace(caller_->gone(), [this] {
-      // The call may destroy this launch, and its callback with it.
+      // The call may destroy this task, and its callback with it.
       owner_.registry_.with([id = id](Registry& registry) { registry.caller_left(id); });
     });
   }
@@ -98,16 +98,16 @@ class PoolLauncher::PoolLaunch final : public Launch, public core::Packet {
   std::optional<std::stop_callback<std::function<void()>>> on_gone_;
 };
 
-std::shared_ptr<Launch> PoolLauncher::prepare(const std::string& id,
-                                              std::shared_ptr<const Placement> placement,
-                                              std::shared_ptr<Attachment> caller) {
-  return std::make_shared<PoolLaunch>(*this, id, std::move(placement), std::move(caller));
+std::shared_ptr<RunTask> PoolLauncher::prepare(const std::string& id,
+                                               std::shared_ptr<const Placement> placement,
+                                               std::shared_ptr<Attachment> caller) {
+  return std::make_shared<PoolTask>(*this, id, std::move(placement), std::move(caller));
 }
 
 void PoolLauncher::deliver(std::span<core::Result> results) {
   registry_.with([results](Registry& registry) {
     for (const core::Result& result : results) {
-      registry.returned(static_cast<const PoolLaunch*>(result.slice.packet)->id, result.fate);
+      registry.returned(static_cast<const PoolTask*>(result.slice.packet)->id, result.fate);
     }
   });
 }

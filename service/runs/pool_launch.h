@@ -14,11 +14,12 @@ class PoolLauncher final : private core::ResultSink {
   PoolLauncher(LockedRegistry& registry, TaskThreads& errands)
       : registry_(registry), errands_(errands) {}
 
-  std::shared_ptr<Launch> prepare(const std::string& id, std::shared_ptr<const Placement> placement,
-                                  std::shared_ptr<Attachment> caller);
+  std::shared_ptr<RunTask> prepare(const std::string& id,
+                                   std::shared_ptr<const Placement> placement,
+                                   std::shared_ptr<Attachment> caller);
 
  private:
-  class PoolLaunch;
+  class PoolTask;
 
   void deliver(std::span<core::Result> results) override;
 

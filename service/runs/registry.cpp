@@ -203,7 +203,7 @@ void Registry::returned(const std::string& id, core::Fate fate) {
   apply(entry, run_event::Returned{});
   if (detached || entry.run.stage != Stage::ready) return;
   if (fate != core::Fate::postponed) return refuse(entry, error_for(fate));
-  later([launch = entry.launch] { launch->postponed(); });
+  later([task = entry.task] { task->postponed(); });
 }
 
 // It never started, so its caller gets an error and no run.
@@ -258,7 +258,7 @@ void Registry::kill_programs() {
     if (entry->run.stage == Stage::running) {
       finish(*entry, {RunState::interrupted, error_for(core::Fate::stopped_running).why});
     }
-    if (entry->run.has_launch) later([launch = entry->launch] { launch->kill(); });
+    if (entry->run.has_task) later([task = entry->task] { task->kill(); });
   }
 }
 
@@ -306,12 +306,12 @@ Registry::Entry& Registry::insert(Run run, std::shared_ptr<RunFolder> folder) {
 void Registry::apply(Entry& entry, RunEvent event) {
   Run& run = entry.run;
   if (std::size_t* const counter = counter_of(run, *entry.queue)) --*counter;
-  launches_ -= run.has_launch ? 1 : 0;
+  tasks_ -= run.has_task ? 1 : 0;
   const bool may_lose_place = entry.status().detached && run.stage >= Stage::in_pool &&
                               !std::holds_alternative<run_event::PutBack>(event);
   const RunActions actions = next_step(run, std::move(event), host_.now());
   if (std::size_t* const counter = counter_of(run, *entry.queue)) ++*counter;
-  launches_ += run.has_launch ? 1 : 0;
+  tasks_ += run.has_task ? 1 : 0;
   touched_.push_back(&entry);
 
   if (run.stage != Stage::running && entry.output.bytes) {
@@ -319,16 +319,16 @@ void Registry::apply(Entry& entry, RunEvent event) {
     if (run.stage != Stage::ended) later([old_attempt = std::exchange(entry.output, {})] {});
   }
   if (actions.submit) {
-    if (!entry.launch) entry.launch = host_.prepare(entry.id(), entry.placement, entry.attachment);
-    later([launch = entry.launch] { launch->submit(); });
+    if (!entry.task) entry.task = host_.prepare(entry.id(), entry.placement, entry.attachment);
+    later([task = entry.task] { task->submit(); });
   }
   if (actions.withdraw) {
     const auto fate = run.stage == Stage::ended ? core::Fate::client_left : core::Fate::postponed;
-    later([launch = entry.launch, fate] { launch->withdraw(fate); });
+    later([task = entry.task, fate] { task->withdraw(fate); });
   }
   if (actions.launch) launch(entry);
-  if (actions.dismiss) later([launch = entry.launch] { launch->decide(std::nullopt); });
-  if (actions.stop && entry.launch) later([launch = entry.launch] { launch->stop(); });
+  if (actions.dismiss) later([task = entry.task] { task->decide(std::nullopt); });
+  if (actions.stop && entry.task) later([task = entry.task] { task->stop(); });
   if (actions.write) changed_.insert(entry.id());
   if (actions.write && run.stage == Stage::ended && !entry.status().detached) {
     count_unwritten(entry, bytes_in_memory(run.record, entry.output));
@@ -347,9 +347,9 @@ void Registry::launch(Entry& entry) {
                       job.max_input_bytes ? kMostUnspooledOutput : job.max_output_bytes});
   entry.number = ++entry.queue->launched;
   entry.began = host_.now().steady;
-  later([launch = entry.launch, order = LaunchOrder{record, std::move(entry.input), entry.folder,
-                                                    entry.output.bytes, entry.number}]() mutable {
-    launch->decide(std::move(order));
+  later([task = entry.task, order = LaunchOrder{record, std::move(entry.input), entry.folder,
+                                                entry.output.bytes, entry.number}]() mutable {
+    task->decide(std::move(order));
   });
 }
 
@@ -386,7 +386,7 @@ void Registry::settle(Entry& entry) {
            view = view_of(facts_of(entry), true)]() mutable { tell(then, std::move(view)); });
   }
 
-  if (run.has_launch || !run.is_saved()) return;
+  if (run.has_task || !run.is_saved()) return;
   if (run.stage == Stage::ended) {
     if (entry.is_followed && !entry.store_has_output) return linger(entry);
     forget(entry);
@@ -399,7 +399,7 @@ void Registry::settle(Entry& entry) {
 void Registry::linger(Entry& entry) {
   if (entry.lingers_until) return;
   entry.lingers_until = host_.now().steady + kLinger;
-  later([caller = std::move(entry.attachment), launch = std::move(entry.launch)] {});
+  later([caller = std::move(entry.attachment), task = std::move(entry.task)] {});
   lingering_.emplace_back(entry.id(), bytes_in_memory(entry.run.record, entry.output));
   lingering_bytes_ += lingering_.back().second;
   while (lingering_.size() > kMostLingering ||

@@ -53,7 +53,7 @@ class Registry {
   void resume(const std::string& id);
   void count_refusal_for_room(const std::string& job);
 
-  // What a launch says. A program that was cut short finishes twice: then, and once it has gone.
+  // What a task says. A program that was cut short finishes twice: then, and once it has gone.
   void taken(const std::string& id);
   void wrote(const std::string& id, std::string_view output_end, std::string_view errors);
   void finished(const std::string& id, RunEnd end, std::shared_ptr<const Spool> reply);
@@ -76,7 +76,7 @@ class Registry {
   void kill_programs();
   void let_go();  // Of every run, job and pool.
 
-  bool is_busy() const { return launches_ > 0 || !changed_.empty() || is_committing_; }
+  bool is_busy() const { return tasks_ > 0 || !changed_.empty() || is_committing_; }
   bool is_idle() const { return !is_busy() && unsaved_.empty(); }
   core::Duration longest_grace() const;
   const config::RunSettings& settings() const { return settings_; }
@@ -97,7 +97,7 @@ class Registry {
     RunOutput output;
     std::shared_ptr<RunFolder> folder;
     std::shared_ptr<const Placement> placement;
-    std::shared_ptr<Launch> launch;
+    std::shared_ptr<RunTask> task;
     std::uint64_t number = 0;
     core::Instant began;
 
@@ -168,7 +168,7 @@ class Registry {
 
   std::map<std::string, std::shared_ptr<Entry>> entries_;
   std::vector<Entry*> touched_;  // To be settled before the call ends.
-  std::size_t launches_ = 0;
+  std::size_t tasks_ = 0;
   Waiters waiters_{effects_};
   std::deque<std::pair<std::string, std::uint64_t>> lingering_;  // Each with the bytes it holds.
   std::uint64_t lingering_bytes_ = 0;

@@ -25,9 +25,9 @@ struct LaunchOrder {
 };
 
 // One run's place in a pool. It tells the registry what becomes of it. Any thread.
-class Launch {
+class RunTask {
  public:
-  virtual ~Launch() = default;
+  virtual ~RunTask() = default;
 
   virtual void submit() = 0;
   virtual void withdraw(core::Fate fate) = 0;
@@ -76,9 +76,9 @@ class RegistryHost {
  public:
   // These four are called from within the registry, so they must not block or call it.
   virtual Moment now() = 0;
-  virtual std::shared_ptr<Launch> prepare(const std::string& id,
-                                          std::shared_ptr<const Placement> placement,
-                                          std::shared_ptr<Attachment> caller) = 0;
+  virtual std::shared_ptr<RunTask> prepare(const std::string& id,
+                                           std::shared_ptr<const Placement> placement,
+                                           std::shared_ptr<Attachment> caller) = 0;
   virtual std::shared_ptr<RunFolder> folder(const std::string& name, bool may_exist) = 0;
   virtual ShownParams show(const Placement& job, const std::string& params) = 0;
 

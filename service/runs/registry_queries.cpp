@@ -119,7 +119,7 @@ void Registry::list(Listing listing) {
 core::Duration Registry::longest_grace() const {
   core::Duration longest{};
   for (const auto& [id, entry] : entries_) {
-    if (!entry->run.has_launch) continue;
+    if (!entry->run.has_task) continue;
     longest = std::max<core::Duration>(longest, entry->placement->settings->grace);
   }
   return longest;
@@ -163,7 +163,10 @@ void Registry::describe(std::vector<JobStats>& jobs) {
     job.under_way.push_back({entry->number, entry->began, *run.latest.started_at, run.peer,
                              run.caller.name, run.detached ? run.earlier.size() + 1 : 0});
   }
-  for (JobStats& job : jobs) std::ranges::sort(job.under_way, {}, &RunSketch::number);
+  for (JobStats& job : jobs) {
+    std::ranges::sort(job.under_way, {}, &RunSketch::number);
+    job.running = std::min(job.running, job.lent_processes.value_or(job.running));
+  }
 }
 
 }  // namespace tidepool::service

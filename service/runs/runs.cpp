@@ -90,8 +90,9 @@ class Runs::Parts final : private RegistryHost {
             std::chrono::floor<std::chrono::milliseconds>(std::chrono::system_clock::now())};
   }
 
-  std::shared_ptr<Launch> prepare(const std::string& id, std::shared_ptr<const Placement> placement,
-                                  std::shared_ptr<Attachment> caller) override {
+  std::shared_ptr<RunTask> prepare(const std::string& id,
+                                   std::shared_ptr<const Placement> placement,
+                                   std::shared_ptr<Attachment> caller) override {
     return launcher_.prepare(id, std::move(placement), std::move(caller));
   }
 

@@ -65,7 +65,7 @@ class JobLog : public testing::Test {
   void runs(int count, core::Duration apart, JobOutcome outcome = JobOutcome::ok) {
     for (int i = 0; i < count; ++i) {
       now_ += apart;
-      record_.ended(record_.began({"peer"}, now_ - 2ms), outcome, "", {"peer", "r1"}, now_);
+      record_.ended({"r1", {.began = now_ - 2ms, .peer = "peer"}, outcome}, now_);
     }
   }
 

@@ -138,9 +138,9 @@ void SimulatedServer::hand_back(const TaskPtr& task, core::Fate fate) {
   call_and_finish([&](Registry& runs) { runs.returned(kept->id, fate); });
 }
 
-std::shared_ptr<Launch> SimulatedServer::prepare(const std::string& id,
-                                                 std::shared_ptr<const Placement> placement,
-                                                 std::shared_ptr<Attachment> caller) {
+std::shared_ptr<RunTask> SimulatedServer::prepare(const std::string& id,
+                                                  std::shared_ptr<const Placement> placement,
+                                                  std::shared_ptr<Attachment> caller) {
   auto task = std::make_shared<Task>(*this, id);
   task->placement = std::move(placement);
   task->is_attached = caller != nullptr;

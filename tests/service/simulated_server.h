@@ -20,7 +20,7 @@ class SimulatedServer final : private RegistryHost {
   using Move = std::function<void()>;
 
   // A run's place in the pool.
-  struct Task final : Launch, std::enable_shared_from_this<Task> {
+  struct Task final : RunTask, std::enable_shared_from_this<Task> {
     enum class Place { outside, queued, taken, running };
 
     Task(SimulatedServer& owner, std::string run_id) : server(owner), id(std::move(run_id)) {}
@@ -67,8 +67,9 @@ class SimulatedServer final : private RegistryHost {
 
  private:
   Moment now() override { return clock_; }
-  std::shared_ptr<Launch> prepare(const std::string& id, std::shared_ptr<const Placement> placement,
-                                  std::shared_ptr<Attachment> caller) override;
+  std::shared_ptr<RunTask> prepare(const std::string& id,
+                                   std::shared_ptr<const Placement> placement,
+                                   std::shared_ptr<Attachment> caller) override;
   std::shared_ptr<RunFolder> folder(const std::string& name, bool may_exist) override;
   ShownParams show(const Placement& /*job*/, const std::string& /*params*/) override { return {}; }
   void look_up(Lookup lookup) override;

@@ -20,9 +20,9 @@ class Transition {
   Transition(Run& run, Moment now) : run_(run), status_(run.record.status), now_(now) {}
 
   RunActions operator()(run_event::Placed) {
-    if (run_.stage != Stage::ready || run_.has_launch) return {};
+    if (run_.stage != Stage::ready || run_.has_task) return {};
     run_.stage = Stage::in_pool;
-    run_.has_launch = true;
+    run_.has_task = true;
     return {.submit = true};
   }
 
@@ -75,7 +75,7 @@ class Transition {
   }
 
   RunActions operator()(run_event::Returned) {
-    run_.has_launch = false;
+    run_.has_task = false;
     if (run_.stage == Stage::in_pool) run_.stage = Stage::ready;
     return {};
   }

@@ -50,7 +50,7 @@ struct Run {
   RunRecord record;
   Stage stage = Stage::ready;
   bool is_stored = false;
-  bool has_launch = false;  // A pool has it, and its program may be alive whatever its stage.
+  bool has_task = false;  // A pool has it, and its program may be alive whatever its stage.
   core::Instant retry_due;
 
   // Each change that the store must hear of is a new version. It is sent the whole run each time,
