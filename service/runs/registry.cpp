@@ -84,18 +84,22 @@ void Registry::call(Submission submission, std::shared_ptr<Attachment> caller, T
   apply(entry, run_event::Placed{});
 }
 
+// The store is read first, since the run's id must sort after those that it has.
 void Registry::start(Submission submission, Then<RunStatus> then) {
-  // Its id must sort after those that the store has.
-  if (store_path_.empty()) {
-    return with_store([this, submission = std::move(submission), then = std::move(then)]() mutable {
-      start(std::move(submission), std::move(then));
+  with_store([this, submission = std::move(submission), then = std::move(then)]() mutable {
+    net::Error refusal{net::ErrorCode::unavailable, store_.error};
+    if (unwritten_starts_ > kMostUnwrittenStarts) {
+      refusal = {net::ErrorCode::busy, "too many runs are waiting to be written to disk"};
+    } else if (store_is_open_ || !store_exists_) {
+      return admit_detached(std::move(submission), std::move(then));
+    }
+    later([then = std::move(then), refusal, freed_outside_the_lock = std::move(submission)] {
+      then(refusal);
     });
-  }
-  if (unwritten_starts_ > kMostUnwrittenStarts) {
-    return later([then = std::move(then)] {
-      then(net::Error{net::ErrorCode::busy, "too many runs are waiting to be written to disk"});
-    });
-  }
+  });
+}
+
+void Registry::admit_detached(Submission submission, Then<RunStatus> then) {
   submission.record.status.detached = true;
   Entry& entry = admit(std::move(submission), Stage::storing);
   entry.starter = std::move(then);

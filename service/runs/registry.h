@@ -116,6 +116,7 @@ class Registry {
   // registry.cpp
   Entry* find(const std::string& id);
   Entry& admit(Submission submission, Run::Stage stage);
+  void admit_detached(Submission submission, Then<RunStatus> then);
   Entry& insert(Run run, std::shared_ptr<RunFolder> folder);
   void apply(Entry& entry, RunEvent event);
   void launch(Entry& entry);
