@@ -38,4 +38,9 @@ std::optional<Sha256> digest_from_hex(std::string_view hex) {
 bool Key::opens_job(std::string_view job) const { return is_listed(jobs, job); }
 bool Key::opens_verb(std::string_view verb) const { return is_listed(verbs, verb); }
 
+bool Key::has_expired() const {
+  using namespace std::chrono;
+  return expires && floor<days>(system_clock::now()) > *expires;
+}
+
 }  // namespace tidepool::net

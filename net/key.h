@@ -23,6 +23,7 @@ struct Key {
 
   bool opens_job(std::string_view job) const;
   bool opens_verb(std::string_view verb) const;
+  bool has_expired() const;
 
   bool operator==(const Key&) const = default;
 

@@ -9,8 +9,6 @@ using namespace std::chrono_literals;
 using core::Duration;
 using core::Instant;
 
-constexpr std::size_t kReplyAllowance = 1 << 20;
-
 constexpr Duration kProbePeriod = 250ms;  // With no read or write pending, nothing reports a reset.
 constexpr Duration kStopGrace = 100ms;    // For requests that are on their way.
 
@@ -66,7 +64,8 @@ Step next_timed_step(const Counts& counts, const Rules& rules, Instant now) {
   if (rules.stopping_since && counts.requests == 0 && !blocked) {
     agenda.at(*rules.stopping_since + kStopGrace, Action::finish_for_stop);
   }
-  if (rules.idle_timeout > Duration::zero() && counts.in_pools == 0) {
+  if (rules.idle_timeout > Duration::zero() && counts.in_pools == 0 &&
+      (blocked || !counts.input_is_paused)) {
     agenda.at(counts.last_activity + rules.idle_timeout,
               blocked ? Action::abort_idle : Action::finish_idle);
   }
@@ -99,7 +98,8 @@ Step next_step(const Counts& counts, const Rules& rules, Instant now) {
   const bool finishing = counts.phase == Phase::finishing;
   const bool paused = now < counts.paused_until;
   const bool blocked = counts.unsent_bytes > 0;
-  const bool has_room = !finishing && !paused && room(counts, rules).requests > 0;
+  const bool has_room =
+      !finishing && !paused && !counts.input_is_paused && room(counts, rules).requests > 0;
   const bool can_parse = has_room && counts.unparsed_bytes > 0;
 
   if (can_parse && !counts.turn_is_over) return {Action::parse};

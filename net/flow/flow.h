@@ -13,6 +13,9 @@ namespace tidepool::net::flow {
 // What a connection may hold even when the server is at max_buffered_bytes.
 inline constexpr std::size_t kSmallAllowance = 4096;
 
+// With so many bytes of unsent replies, a connection starts only the request that is due next.
+inline constexpr std::size_t kReplyAllowance = 1 << 20;
+
 enum class Phase : std::uint8_t {
   open,
   input_ended,  // The client has half-closed; input may remain to be parsed.
@@ -47,6 +50,7 @@ struct Counts {
   bool saw_end = false;      // Of the input.
   bool sends_ahead = false;  // The client has been seen to send before it had read its replies.
   bool turn_is_over = false;
+  bool input_is_paused = false;  // What the session feeds has fallen behind, and will say when.
 
   core::Instant last_activity;
   core::Instant last_probe;

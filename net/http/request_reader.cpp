@@ -3,10 +3,18 @@
 #include <llhttp.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "core/text.h"
 
 namespace tidepool::net {
+namespace {
+
+bool is_token(std::string_view name) {
+  return !name.empty() && std::ranges::all_of(name, [](char c) { return c > ' ' && c <= '~'; });
+}
+
+}  // namespace
 
 std::optional<std::string_view> HttpRequest::header(std::string_view name) const {
   for (const auto& [field, value] : headers) {
@@ -31,14 +39,14 @@ struct HttpRequestReader::Parser {
   struct Message {
     HttpRequest request;
     std::size_t head_bytes = 0;
-    bool has_begun = false, amid_header = false, has_head = false;
-    Status refusal = Status::invalid;
+    bool has_begun = false, amid_header = false;
+    char last_byte = 0;
+    bool has_text = false, has_crlf = false, has_bare_lf = false;
     const char* fault = nullptr;
   };
 
   llhttp_t state{};
   Message message;
-  std::size_t max_body_bytes = 0;
 
   Parser() {
     static const llhttp_settings_t settings = callbacks();
@@ -55,7 +63,6 @@ struct HttpRequestReader::Parser {
     settings.on_header_value = on_text<&Parser::add_to_value>;
     settings.on_header_value_complete = on_event<&Parser::end_header>;
     settings.on_headers_complete = on_event<&Parser::end_head>;
-    settings.on_body = on_text<&Parser::add_to_body>;
     settings.on_message_complete = [](llhttp_t*) -> int { return HPE_PAUSED; };
     return settings;
   }
@@ -70,8 +77,7 @@ struct HttpRequestReader::Parser {
     return (static_cast<Parser*>(from->data)->*kMethod)({text, size});
   }
 
-  int refuse(Status refusal, const char* fault = nullptr) {
-    message.refusal = refusal;
+  int refuse(const char* fault) {
     message.fault = fault;
     return -1;
   }
@@ -86,9 +92,7 @@ struct HttpRequestReader::Parser {
     return HPE_OK;
   }
 
-  // Fields that come after the head are trailers, and are dropped.
   int add_to_field(std::string_view text) {
-    if (message.has_head) return HPE_OK;
     if (!std::exchange(message.amid_header, true)) message.request.headers.emplace_back();
     message.request.headers.back().first += text;
     return HPE_OK;
@@ -112,20 +116,27 @@ struct HttpRequestReader::Parser {
 
   int end_head() {
     HttpRequest& request = message.request;
-    if (count("Host") > 1) return refuse(Status::invalid, "it has two Host headers");
+    if (count("Host") > 1) return refuse("it has two Host headers");
     request.method = llhttp_method_name(static_cast<llhttp_method_t>(state.method));
     request.is_http_1_1 = state.http_major == 1 && state.http_minor == 1;
     request.keep_alive = llhttp_should_keep_alive(&state) != 0;
     split_target();
     state.upgrade = 0;  // An offer of another protocol is ignored.
-    message.has_head = true;
+    if (!std::ranges::all_of(request.headers,
+                             [](const auto& header) { return is_token(header.first); })) {
+      return refuse("a header's name is not one word");
+    }
+    request.body_size = state.content_length;
 
     if (const auto coding = request.header("Transfer-Encoding")) {
       const bool is_plain = request.is_http_1_1 && count("Transfer-Encoding") == 1 &&
                             core::equal_ignoring_case(*coding, "chunked");
-      if (!is_plain) return refuse(Status::invalid, "the only Transfer-Encoding is 1.1's chunked");
+      if (!is_plain) return refuse("the only Transfer-Encoding is 1.1's chunked");
+      if (count("Content-Length") > 0) return refuse("it has both a length and chunks");
+      request.body_size.reset();
     }
-    return state.content_length > max_body_bytes ? refuse(Status::body_too_large) : HPE_OK;
+    constexpr int kWithoutBody = 1;  // HttpBodyReader reads it.
+    return kWithoutBody;
   }
 
   void split_target() {
@@ -140,11 +151,19 @@ struct HttpRequestReader::Parser {
     }
   }
 
-  int add_to_body(std::string_view bytes) {
-    std::string& body = message.request.body;
-    if (body.size() + bytes.size() > max_body_bytes) return refuse(Status::body_too_large);
-    body += bytes;
-    return HPE_OK;
+  // A head that is typed by hand may end every line in LF alone, but may not mix the two ends.
+  bool has_clear_line_ends(std::string_view bytes) {
+    for (const char byte : bytes) {
+      const char before = std::exchange(message.last_byte, byte);
+      if (before == '\r' && byte != '\n') return false;
+      if (before == '\n' && core::is_blank(byte)) return false;
+      if (byte != '\n') {
+        message.has_text |= byte != '\r';
+      } else if (message.has_text) {
+        (before == '\r' ? message.has_crlf : message.has_bare_lf) = true;
+      }
+    }
+    return !message.has_crlf || !message.has_bare_lf;
   }
 };
 
@@ -152,27 +171,21 @@ HttpRequestReader::HttpRequestReader() : parser_(std::make_unique<Parser>()) {}
 
 HttpRequestReader::~HttpRequestReader() = default;
 
-HttpRequestReader::Status HttpRequestReader::feed(std::string_view& input,
-                                                  std::size_t max_body_bytes) {
+HttpRequestReader::Status HttpRequestReader::feed(std::string_view& input) {
   Parser::Message& message = parser_->message;
   llhttp_t* const state = &parser_->state;
-  parser_->max_body_bytes = max_body_bytes;
-  while (!input.empty()) {
-    std::size_t size = input.size();
-    if (!message.has_head) {
-      size = std::min(size, kMaxHeadBytes - message.head_bytes);
-      message.head_bytes += size;
-    }
-    const llhttp_errno_t result = llhttp_execute(state, input.data(), size);
-    if (result == HPE_PAUSED) {
-      input.remove_prefix(static_cast<std::size_t>(llhttp_get_error_pos(state) - input.data()));
-      return Status::complete;
-    }
-    if (result != HPE_OK) return message.refusal;
-    input.remove_prefix(size);
-    if (!message.has_head && message.head_bytes == kMaxHeadBytes) return Status::head_too_large;
+  std::string_view taken = input.substr(0, kMaxHeadBytes - message.head_bytes);
+  const llhttp_errno_t result = llhttp_execute(state, taken.data(), taken.size());
+  if (result != HPE_OK && result != HPE_PAUSED) return Status::invalid;
+  if (result == HPE_PAUSED) taken = {taken.data(), llhttp_get_error_pos(state)};
+  input.remove_prefix(taken.size());
+  message.head_bytes += taken.size();
+  if (!parser_->has_clear_line_ends(taken)) {
+    message.fault = "each line of its head must end in CRLF, and none may be folded";
+    return Status::invalid;
   }
-  return Status::incomplete;
+  if (result == HPE_PAUSED) return Status::complete;
+  return message.head_bytes == kMaxHeadBytes ? Status::too_large : Status::incomplete;
 }
 
 void HttpRequestReader::clear() {
@@ -181,15 +194,13 @@ void HttpRequestReader::clear() {
 }
 
 bool HttpRequestReader::has_begun() const { return parser_->message.has_begun; }
-bool HttpRequestReader::has_head() const { return parser_->message.has_head; }
 const HttpRequest& HttpRequestReader::request() const { return parser_->message.request; }
 
 std::size_t HttpRequestReader::held_bytes() const {
   const Parser::Message& message = parser_->message;
   if (!message.has_begun) return 0;
   const auto& headers = message.request.headers;
-  return message.head_bytes + headers.size() * sizeof(headers.front()) +
-         message.request.body.size();
+  return message.head_bytes + headers.size() * sizeof(headers.front());
 }
 
 std::string_view HttpRequestReader::fault() const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <optional>
 #include <string>
@@ -10,6 +11,7 @@
 
 namespace tidepool::net {
 
+// The head of a request.
 struct HttpRequest {
   // The first of that name, in any letter case, without the blanks around it.
   std::optional<std::string_view> header(std::string_view name) const;
@@ -23,29 +25,29 @@ struct HttpRequest {
   bool is_http_1_1 = true;
   bool keep_alive = false;
   std::vector<std::pair<std::string, std::string>> headers;
-  std::string body;
+  std::optional<std::uint64_t> body_size = 0;  // Unknown if it comes in chunks.
 };
 
-// Reads requests one after another, from pieces of any size.
+// Reads the heads of requests, from pieces of any size. It refuses what two parsers could read
+// differently, whether or not llhttp was built to be strict.
 class HttpRequestReader {
  public:
-  enum class Status { incomplete, complete, invalid, head_too_large, body_too_large };
+  enum class Status { incomplete, complete, invalid, too_large };
 
   static constexpr std::size_t kMaxHeadBytes = 16 << 10;
 
   HttpRequestReader();
   ~HttpRequestReader();
 
-  // Consumes `input` up to the end of the request. After `complete`, clear() must come first; after
+  // Consumes `input` up to the end of the head. After `complete`, clear() must come first; after
   // a fault, the place of the next request is unknown.
-  Status feed(std::string_view& input, std::size_t max_body_bytes);
+  Status feed(std::string_view& input);
 
   // Frees the request, and expects another.
   void clear();
 
   // Blank lines between requests do not count as a beginning.
   bool has_begun() const;
-  bool has_head() const;
   std::size_t held_bytes() const;
   const HttpRequest& request() const;
 

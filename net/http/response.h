@@ -1,12 +1,13 @@
 #pragma once
 
-#include <cstddef>
+#include <cstdint>
+#include <nlohmann/json_fwd.hpp>
 #include <string>
 #include <string_view>
 
+#include "net/error.h"
 #include "net/http/request_reader.h"
 #include "net/reporter.h"
-#include "net/routing/answer.h"
 #include "net/session/reply_encoding.h"
 
 namespace tidepool::net {
@@ -14,12 +15,9 @@ namespace tidepool::net {
 HttpResponse plain_response(int status, std::string_view line);
 HttpResponse json_response(int status, std::string json);
 
-// As application/problem+json. `code` is one of the work protocol's.
-HttpResponse problem(int status, std::string_view code, std::string_view detail);
-HttpResponse problem(const Refusal& refusal);
-
-// What a handler's reply is over HTTP.
-HttpResponse response_to(Reply reply, const std::string& content_type);
+// As application/problem+json, with the members of `more` after the usual ones.
+HttpResponse problem(const Error& error);
+HttpResponse problem(const Error& error, const nlohmann::ordered_json& more);
 
 // Puts responses on the wire, in the form that their request calls for.
 class HttpEncoding final : public ReplyEncoding {
@@ -27,27 +25,23 @@ class HttpEncoding final : public ReplyEncoding {
   // What every response begins with.
   static constexpr std::string_view kBeginning = "HTTP/1.1 ";
 
-  enum class Connection { kept, kept_on_request, closed };
+  // What becomes of the connection after the response.
+  enum class Afterwards { kept, kept_on_request, closed };
 
-  constexpr HttpEncoding(Connection connection, bool head_only)
-      : connection_(connection), head_only_(head_only) {}
+  constexpr HttpEncoding(Afterwards afterwards, bool head_only)
+      : afterwards_(afterwards), head_only_(head_only) {}
 
   // These last for ever.
-  static const HttpEncoding& of(const HttpRequest& request);
+  static const HttpEncoding& keeping(const HttpRequest& request);
   static const HttpEncoding& closing(const HttpRequest& request);
 
-  std::string wire(const HttpResponse& response) const;
-
-  void write(const Reply& reply, const std::string& content_type,
-             core::Progress& progress) const override;
-  void append(std::string& wire, const Reply& reply,
-              const std::string& content_type) const override;
-  void append_error(std::string& wire, std::string_view code, std::string_view why) const override;
+  void write(const Reply& reply, core::Progress& progress) const override;
+  std::string encode(const Reply& reply) const override;
+  std::string encode(const Error& error) const override;
+  Envelope envelope(const HttpResponse& head, std::uint64_t size) const override;
 
  private:
-  std::string head(const HttpResponse& response, std::size_t body_size) const;
-
-  Connection connection_;
+  Afterwards afterwards_;
   bool head_only_;
 };
 

@@ -7,8 +7,7 @@
 #include "core/log.h"
 #include "net/asio_address.h"
 #include "net/echo/echo_session.h"
-#include "net/http/api_session.h"
-#include "net/http/monitor_session.h"
+#include "net/http/http_session.h"
 #include "net/http/response.h"
 #include "net/listen/client_log.h"
 #include "net/listen/proxy_handshake.h"
@@ -123,7 +122,7 @@ bool Admission::is_allowed(const std::optional<std::vector<Cidr>>& blocks, const
 std::pair<Role, std::unique_ptr<Session>> Admission::session_for(const Origin& origin) {
   const ListenerOptions& listener = *origin.listener;
   if (listener.protocol == Protocol::http) {
-    return {Role::monitor, std::make_unique<MonitorSession>(reporter_, counters_)};
+    return {Role::monitor, std::make_unique<HttpSession>(listener, reporter_, counters_)};
   }
   if (listener.protocol == Protocol::agent) {
     const std::string line = reporter_.agent_line(counters_.stats()) + '\n';
@@ -131,33 +130,32 @@ std::pair<Role, std::unique_ptr<Session>> Admission::session_for(const Origin& o
   }
 
   if (counters_.state() == ServerState::paused) {
-    return turn_away(origin, "unavailable", "the server is paused");
+    return turn_away(origin, ErrorCode::unavailable, "the server is paused");
   }
   if (os::is_out_of_memory()) {
     static log::Throttle refusals;
     refusals.warn("turned away {}: the system has no more memory to give", origin.client.text());
-    return turn_away(origin, "busy", "the server is out of memory");
+    return turn_away(origin, ErrorCode::busy, "the server is out of memory");
   }
   const std::size_t most = connections_.conditions().settings->limits.max_connections;
   if (!counters_.open_connection(most)) {
     static log::Throttle refusals;
     refusals.warn("turned away {}: max_connections ({}) are open", origin.client.text(), most);
-    return turn_away(origin, "busy", "too many connections");
+    return turn_away(origin, ErrorCode::busy, "too many connections");
   }
   if (listener.protocol == Protocol::echo) return {Role::client, std::make_unique<EchoSession>()};
   if (listener.protocol == Protocol::api)
-    return {Role::client, std::make_unique<ApiSession>(listener)};
+    return {Role::client, std::make_unique<HttpSession>(listener)};
   return {Role::client, std::make_unique<WorkSession>(listener, reporter_, counters_, host_name_)};
 }
 
-std::pair<Role, std::unique_ptr<Session>> Admission::turn_away(const Origin& origin,
-                                                               std::string_view code,
+std::pair<Role, std::unique_ptr<Session>> Admission::turn_away(const Origin& origin, ErrorCode code,
                                                                std::string_view why) {
   counters_.turned_away();
   log::debug("turned away {}: {}", origin.client.text(), why);
-  std::string wire;
   const bool speaks_http = origin.listener->protocol == Protocol::api;
-  (speaks_http ? HttpEncoding::closing({}) : line_encoding(false)).append_error(wire, code, why);
+  std::string wire = (speaks_http ? HttpEncoding::closing({}) : line_encoding(false))
+                         .encode(Error{code, std::string(why)});
   return {Role::turned_away, std::make_unique<NoticeSession>(std::move(wire))};
 }
 

@@ -39,7 +39,7 @@ class Admission {
                                     std::string_view first_bytes);
   bool is_allowed(const std::optional<std::vector<Cidr>>& blocks, const Endpoint& client);
   std::pair<Role, std::unique_ptr<Session>> session_for(const Origin& origin);
-  std::pair<Role, std::unique_ptr<Session>> turn_away(const Origin& origin, std::string_view code,
+  std::pair<Role, std::unique_ptr<Session>> turn_away(const Origin& origin, ErrorCode code,
                                                       std::string_view why);
 
   asio::io_context& io_;

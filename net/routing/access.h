@@ -2,16 +2,19 @@
 
 #include <functional>
 #include <optional>
+#include <string>
 #include <string_view>
 
 #include "core/time.h"
+#include "net/error.h"
+#include "net/principal.h"
 #include "net/routing/server_settings.h"
 
 namespace tidepool::net {
 
 // A secret that was not accepted.
 struct Rejection {
-  Refusal refusal;
+  Error error;
   core::Instant not_before;  // The client is not to hear of it, or be heard, until then.
 };
 
@@ -31,8 +34,19 @@ class Access {
                                    const Endpoint& client, core::Instant now);
   void sign_out() { proof_ = Proof::none; }
 
-  // Null unless it signed in with a key that is still there.
+  // At a reload. Who used a token that is now gone stays shut out if another is set later.
+  void follow(const ServerSettings& settings);
+
+  // Null unless it signed in with a key that is still there, and has not expired.
   const Key* key(const ServerSettings& settings) const;
+
+  Principal principal(const ServerSettings& settings) const;
+
+  // For the log, such as "key excel".
+  std::string name(const ServerSettings& settings) const;
+
+  // Logs that its key may not do this, and gives the error.
+  Error forbid(const Key& key, const std::string& action) const;
 
   bool has_proof(const ServerSettings& settings) const {
     return proof_ == Proof::token || key(settings);
@@ -47,11 +61,12 @@ class Access {
   }
 
  private:
-  enum class Proof : std::uint8_t { none, token, key };
+  enum class Proof : std::uint8_t { none, token, key, revoked };
 
   const bool local_;
   Proof proof_ = Proof::none;
   Sha256 digest_{};  // Of the last secret that was right.
+  Endpoint client_;  // Who gave it.
 };
 
 }  // namespace tidepool::net

@@ -15,22 +15,15 @@ std::string excerpt(std::string_view text) {
   return '"' + shown + '"';
 }
 
-Refusal unknown(std::string_view verb) {
-  return {"unknown_command", excerpt(verb) + " is not offered here; HELP lists what is"};
+Error unknown(std::string_view verb) {
+  return {ErrorCode::unknown_command, excerpt(verb) + " is not offered here; HELP lists what is"};
 }
 
-Refusal forbidden(const std::string& action) {
-  return {"unauthorized", "this key may not " + action, Refusal::Kind::forbidden};
+Error no_job(std::string_view name) {
+  return {ErrorCode::not_found, "no job is named " + excerpt(name) + "; HELP lists them"};
 }
 
-Refusal no_job(std::string_view name) {
-  return {"bad_request", "no job is named " + excerpt(name) + "; HELP lists them",
-          Refusal::Kind::not_found};
-}
-
-bool is_for_jobs(const Command& command) {
-  return command.serves_runs || !command.route.has_handler();
-}
+bool is_for_jobs(const Command& command) { return command.serves_runs || !command.route.is_set(); }
 
 // The job with the longest name that is all of `word`, or all before a "?" and its params.
 const Target* find_job(const Command& command, std::string_view word) {
@@ -38,7 +31,7 @@ const Target* find_job(const Command& command, std::string_view word) {
   for (const Target& job : command.jobs) {
     const std::size_t size = job.name.size();
     if (!core::equal_ignoring_case(word.substr(0, size), job.name)) continue;
-    const bool fits = word.size() == size || (word[size] == '?' && job.problem_with);
+    const bool fits = word.size() == size || word[size] == '?';
     if (fits && (!found || size > found->name.size())) found = &job;
   }
   return found;
@@ -46,74 +39,67 @@ const Target* find_job(const Command& command, std::string_view word) {
 
 }  // namespace
 
-std::string_view Router::caller() const { return key() ? key()->name : std::string_view(); }
-
 bool Router::is_pool_verb(std::string_view verb) const {
   const Command* command = find_command(verb);
   return command && !is_for_jobs(*command);
 }
 
-std::optional<Refusal> Router::check_listener(std::string_view verb) const {
-  if (!access_.is_signed_in(settings_)) return Refusal{"unauthorized", "send AUTH <token> first"};
+std::optional<Error> Router::check_listener(std::string_view verb) const {
+  if (!access_.is_signed_in(settings_))
+    return Error{ErrorCode::unauthorized, "send AUTH <token> first"};
   if (!offers(verb)) return unknown(verb);
   return std::nullopt;
 }
 
-std::optional<Refusal> Router::check(std::string_view verb) const {
+std::optional<Error> Router::check(std::string_view verb) const {
   if (auto refusal = check_listener(verb)) return refusal;
-  if (key() && !key()->opens_verb(verb)) return forbidden("use the verb " + excerpt(verb));
-  return std::nullopt;
+  const Key* const used = key();
+  if (!used || used->opens_verb(verb)) return std::nullopt;
+  return access_.forbid(*used, "use the verb " + excerpt(verb));
 }
 
-std::optional<Refusal> Router::check_use_of_runs(std::string_view verb) const {
+std::optional<Error> Router::check_use_of_runs(std::string_view verb) const {
   if (auto refusal = check_listener(verb)) return refusal;
   if (!access_.may_run_jobs(settings_))
-    return Refusal{"unauthorized", "jobs need AUTH on this listener"};
-  if (key() && key()->jobs.empty()) return forbidden("run any job");
-  return std::nullopt;
+    return Error{ErrorCode::unauthorized, "jobs need AUTH on this listener"};
+  const Key* const used = key();
+  if (!used || !used->jobs.empty()) return std::nullopt;
+  return access_.forbid(*used, "run any job");
 }
 
 bool Router::may_run(std::string_view job) const {
-  return access_.may_run_jobs(settings_) && (!key() || key()->opens_job(job));
+  const Key* const used = key();
+  return access_.may_run_jobs(settings_) && (!used || used->opens_job(job));
 }
 
-std::variant<Routed, Refusal> Router::route(std::string_view verb,
-                                            std::string_view argument) const {
+std::optional<Error> Router::check_job(std::string_view verb, std::string_view job) const {
+  const Key* const used = key();
+  if (auto refusal = check_use_of_runs(verb)) return refusal;
+  if (!used || used->opens_job(job)) return std::nullopt;
+  return access_.forbid(*used, "run the job " + excerpt(job));
+}
+
+std::variant<Routed, Error> Router::route(std::string_view verb, std::string_view argument) const {
   const Command* command = find_command(verb);
   if (!command) return check_listener(verb).value_or(unknown(verb));
   if (auto refusal = is_for_jobs(*command) ? check_use_of_runs(verb) : check(verb)) {
     return std::move(*refusal);
   }
-  if (!command->route.has_handler()) return route_to_job(*command, argument);
-  return Routed{
-      .route = &command->route, .argument = argument, .depends_on_verb_alone = true, .key = key()};
+  if (!command->route.is_set()) return route_to_job(*command, argument);
+  return Routed{.route = &command->route, .argument = argument, .key = key()};
 }
 
-std::variant<Routed, Refusal> Router::route_to_job(const Command& command,
-                                                   std::string_view argument) const {
+std::variant<Routed, Error> Router::route_to_job(const Command& command,
+                                                 std::string_view argument) const {
   argument.remove_prefix(std::min(argument.find_first_not_of(" \t"), argument.size()));
   const std::string_view word = core::take_word(argument);
   const Target* job = find_job(command, word);
   if (!job) return no_job(word.substr(0, word.find('?')));
-  return route_to(*job, word.substr(std::min(job->name.size() + 1, word.size())), argument);
-}
-
-std::variant<Routed, Refusal> Router::route_job(std::string_view verb, std::string_view name,
-                                                std::string_view params) const {
-  if (auto refusal = check_use_of_runs(verb)) return std::move(*refusal);
-  const Command* run = find_command("RUN");
-  const Target* job = run ? find_job(*run, name) : nullptr;
-  if (!job || job->name.size() != name.size()) return no_job(name);
-  return route_to(*job, params, {});
-}
-
-std::variant<Routed, Refusal> Router::route_to(const Target& job, std::string_view params,
-                                               std::string_view argument) const {
-  if (!may_run(job.name)) return forbidden("run the job " + excerpt(job.name));
-  if (auto problem = job.problem_with ? job.problem_with(params) : std::nullopt) {
-    return Refusal{"bad_request", std::move(*problem)};
-  }
-  return Routed{.route = &job.route, .argument = argument, .params = params, .key = key()};
+  if (auto refusal = check_job(command.verb, job->name)) return std::move(*refusal);
+  return Routed{.route = &job->route,
+                .argument = argument,
+                .params = word.substr(std::min(job->name.size() + 1, word.size())),
+                .job = job->name};
 }
 
 std::string Router::help(std::string_view topic) const {

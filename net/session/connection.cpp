@@ -59,6 +59,7 @@ void Connection::start() {
 
 void Connection::reconfigure(const ListenerTable& listeners, bool keepalive_changed) {
   origin_.follow(listeners);
+  session_->reconfigure(*owner_.conditions().settings);
   if (keepalive_changed && role_ == Role::client && counts_.phase != Phase::closed) {
     transport_->set_keepalive(owner_.conditions().settings->limits.keepalive);
   }
@@ -100,6 +101,15 @@ void Connection::note_sent(std::size_t bytes) {
   bytes_sent_ += bytes;
   if (role_ == Role::client) owner_.count_traffic(0, bytes);
   counts_.last_activity = now_;
+  undelivered_when_idle_ = 0;
+}
+
+// The system buffers megabytes, so a client can read steadily for long before a write moves on.
+bool Connection::notice_slow_reading() {
+  const std::size_t undelivered = transport_->undelivered_bytes();
+  if (undelivered == std::exchange(undelivered_when_idle_, undelivered)) return false;
+  counts_.last_activity = now_;
+  return true;
 }
 
 bool Connection::wants_large_reads() const {
@@ -111,7 +121,7 @@ bool Connection::wants_large_reads() const {
 }
 
 void Connection::take_result(core::Result& result) {
-  if (!pipeline_.take_result(result)) enter(Phase::closed, "the server stopped");
+  if (!pipeline_.take_result(result)) enter(Phase::closed, "a reply could not be completed");
 }
 
 void Connection::take_turn() { take_turn(owner_.now()); }
@@ -161,24 +171,30 @@ void Connection::perform(Action action, const flow::Rules& rules) {
     case Action::submit_next_due:
       return pipeline_.submit_next_due();
     case Action::write:
-      return note_sent(transport_->write(pipeline_.take_replies()));
+      if (std::string wire = pipeline_.take_replies(); !wire.empty()) {
+        note_sent(transport_->write(std::move(wire)));
+      }
+      return;
     case Action::read:
       counts_.reading = true;
       heed_client();
       return transport_->read();
     case Action::expire:
-      return with_intake(rules, [this](Intake& intake) { session_->expire(intake); });
+      return with_intake(rules,
+                         [this](Intake& intake) { session_->expire(origin_, intake, now_); });
     case Action::probe:
       counts_.last_probe = now_;
       if (transport_->is_reset()) return enter(Phase::closed, "reset by the client");
       if (counts_.saw_end) pipeline_.begin_next_reply(session_->state().reply_beginning);
       return;
     case Action::finish_idle:
-      return finish("idle_timeout_ms");
+      if (!notice_slow_reading()) finish("idle_timeout_ms");
+      return;
     case Action::finish_for_stop:
       return finish("the server stopped");
     case Action::abort_idle:
-      return enter(Phase::closed, "idle_timeout_ms");
+      if (!notice_slow_reading()) enter(Phase::closed, "idle_timeout_ms");
+      return;
     case Action::linger:
       counts_.lingering_since = now_;
       transport_->end_output();
@@ -235,7 +251,8 @@ void Connection::keep_within_budget() {
   static log::Throttle refusals;
   refusals.warn("max_buffered_bytes ({}) reached: refusing a large request from {}",
                 owner_.conditions().settings->limits.max_buffered_bytes, peer());
-  with_intake(rules(), [this](Intake& intake) { session_->refuse_unfinished(intake); });
+  with_intake(rules(),
+              [this](Intake& intake) { session_->refuse_unfinished(origin_, intake, now_); });
   recount();
 }
 
@@ -250,7 +267,8 @@ void Connection::evict() {
   const bool can_be_told = counts_.phase == Phase::open && counts_.unsent_bytes == 0 &&
                            counts_.reply_bytes <= flow::kSmallAllowance;
   if (!can_be_told) return abort("max_buffered_bytes");
-  with_intake(rules(), [this](Intake& intake) { session_->refuse_unfinished(intake); });
+  with_intake(rules(),
+              [this](Intake& intake) { session_->refuse_unfinished(origin_, intake, now_); });
   finish("max_buffered_bytes");
   recount();
   owner_.turn_ended(*this, owner_.now());

@@ -92,6 +92,7 @@ class Connection final : private Transport::Receiver {
 
   void heed_client();
   void note_sent(std::size_t bytes);
+  bool notice_slow_reading();
   void keep_unparsed();
   std::size_t unfinished_bytes() const;
   bool recount();
@@ -114,6 +115,7 @@ class Connection final : private Transport::Receiver {
   std::string kept_input_;
   const char* why_finishing_ = "";
   std::uint64_t bytes_received_ = 0, bytes_sent_ = 0;
+  std::size_t undelivered_when_idle_ = 0;
   core::Instant now_;  // Of the step in hand.
   const core::Instant opened_;
   core::Instant not_heeded_since_ = opened_;  // Unless a read is pending.

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <algorithm>
+#include <functional>
 #include <memory>
 #include <optional>
+#include <string>
 #include <string_view>
 
 #include "net/flow/flow.h"
@@ -33,11 +35,13 @@ class Intake {
   }
 
   const ServerSettings& settings() const { return *conditions_.settings; }
+  const std::string& peer() const { return pipeline_.peer(); }
 
   // False after any reply too, since making one can take long.
   bool has_room() const { return taken_.requests < room_.requests && taken_.bytes < room_.bytes; }
 
-  // The route is one of the settings'. A request without an encoding is never refused.
+  // The route is one of the settings', and has a pool. A request without an encoding is never
+  // refused.
   void add_request(const Routed& request, const ReplyEncoding* encoding);
 
   // After add_request(): takes more that differ from it only in their arguments, with one copy for
@@ -63,24 +67,28 @@ class Intake {
     count(entries.size() - first, draft_.text.size() - offset);
   }
 
-  // For a protocol's own use; a route's waiting handler comes here through add_request().
-  void add_waiting(WaitingRequest::Start start, std::size_t bytes, bool starts_when_due);
-
-  // Why the server takes no request of this size now, if so.
-  std::optional<Refusal> refusal_of(std::size_t size) const;
-
+  void add_deferred(Deferred request, const ReplyEncoding& encoding);
   void add_reply(std::string_view wire);
-  void refuse(const ReplyEncoding& encoding, std::string_view code, std::string_view why);
-  void refuse_for_memory(const ReplyEncoding& encoding);
+
+  // Logs the next request or reply that is added, once its outcome is known.
+  void log_next(std::string description, core::Instant began);
+
+  // Takes no more input until the result has been called, on any thread.
+  std::function<void()> pause_input();
+
+  static Error memory_is_full() {
+    return {ErrorCode::busy, "the server holds max_buffered_bytes already"};
+  }
 
   // Gives the requests gathered so far to the pipeline.
   void flush();
 
  private:
-  bool refuses(const Route& route, std::size_t size, const ReplyEncoding& encoding);
+  // Why the server takes no request of this size now, if so.
+  std::optional<Error> refusal_of(std::size_t size) const;
+
   bool shares_packet(const Routed& request) const;
   void count(std::size_t requests, std::size_t bytes);
-  void add_waiting(const Routed& request, const ReplyEncoding& encoding);
 
   Pipeline& pipeline_;
   RequestList& draft_;

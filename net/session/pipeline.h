@@ -2,14 +2,17 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <memory>
 #include <string>
 #include <string_view>
 
 #include "net/flow/flow.h"
+#include "net/session/request_log.h"
 #include "net/session/request_packet.h"
-#include "net/session/waiting_request.h"
+#include "net/session/responder.h"
+#include "net/session/return_path.h"
 
 namespace tidepool::net {
 
@@ -19,7 +22,10 @@ class Pipeline {
  public:
   Pipeline(std::uint64_t client, std::string peer, core::ResultSink& sink,
            const MemoryBudget& budget)
-      : client_(client), sink_(sink), sender_{std::move(peer), budget} {}
+      : sender_{client, std::move(peer), sink, budget} {}
+  Pipeline(const Pipeline&) = delete;
+  Pipeline& operator=(const Pipeline&) = delete;
+  ~Pipeline();
 
   const std::string& peer() const { return sender_.peer; }
 
@@ -27,12 +33,19 @@ class Pipeline {
   void count(flow::Counts& counts) const;
 
   // While this holds, the pipeline must not be destroyed.
-  bool has_packets() const { return !packets_.empty() || !waiting_.empty(); }
+  bool has_packets() const { return !packets_.empty() || awaits_last_call_; }
 
   // Nothing runs until it is submitted.
   void add_requests(RequestList&& requests, const std::shared_ptr<const ServerSettings>& settings);
 
-  void add_waiting(std::shared_ptr<WaitingRequest> request, bool starts_when_due);
+  // Returns the bytes that it is counted as.
+  std::size_t add_deferred(Deferred request, const ReplyEncoding& encoding);
+
+  // Logs the request that is added next, when its reply begins. It must be added by itself.
+  void log_next(std::string description, core::Instant began);
+
+  // No input is parsed until the result has been called, on any thread.
+  std::function<void()> pause_input();
 
   // For a request that is answered at once.
   void add_reply(std::string_view wire);
@@ -42,7 +55,7 @@ class Pipeline {
   void submit_all();
   void submit_next_due();
 
-  // False if an echo was refused, which has no reply to say so.
+  // False if a failure cannot be told to the client: that of an echo, or of a reply that has begun.
   [[nodiscard]] bool take_result(core::Result& result);
 
   // As many as are due and worth one write.
@@ -55,13 +68,21 @@ class Pipeline {
   void cancel();
 
  private:
+  struct DeferredState {
+    Continuation next;
+    const ReplyEncoding& encoding;
+    std::size_t request_bytes;
+    std::size_t held_bytes = 0;  // What `next` holds of the reply.
+    bool has_begun = false;
+  };
+
   // Consecutive requests that are in the same place.
   struct Piece {
     flow::Place place;
     std::size_t count;
     RequestPacket* packet = nullptr;  // Until they are answered.
-    std::string replies;
-    WaitingRequest* waiting = nullptr;  // In place of a packet.
+    std::string replies;  // Of a deferred request that is not yet answered, a part of its reply.
+    std::unique_ptr<DeferredState> deferred;  // In place of a packet.
   };
   using Pieces = std::map<std::uint64_t, Piece>;  // By the number of the first.
 
@@ -74,27 +95,20 @@ class Pipeline {
     std::size_t unreturned;
   };
 
-  struct OwnedWaiting {
-    ~OwnedWaiting() { request->release(); }
-
-    std::shared_ptr<WaitingRequest> request;
-    std::uint64_t number;
-  };
-  using Waiting = std::map<const core::Packet*, OwnedWaiting>;
-
-  void take_result(Waiting::iterator waiting, core::Result& result);
-  void release(Waiting::iterator waiting);
+  const std::shared_ptr<ReturnPath>& return_path();
+  bool take_message(ReturnPath::Message& message);
+  void move_to(flow::Place place, Piece& piece);
+  void continue_deferred(std::uint64_t number, DeferredState& request);
   Pieces::iterator isolate(std::uint64_t first, std::size_t count);
   void submit(Pieces::iterator piece);
   void release(const RequestPacket& packet, std::size_t count);
 
-  const std::uint64_t client_;
-  core::ResultSink& sink_;
   Sender sender_;
+  std::shared_ptr<ReturnPath> return_path_;  // From its first use on.
+  std::unique_ptr<RequestLog> log_;          // Likewise.
 
   Pieces pieces_;
   std::map<std::uint64_t, OwnedPacket> packets_;  // By the number of the first request.
-  Waiting waiting_;
   std::string early_;               // A part of the reply that is next due, to go before the rest.
   std::uint8_t repeated_size_ = 0;  // So much of that reply's beginning has gone already.
   bool reply_has_begun_ = false;
@@ -103,7 +117,9 @@ class Pipeline {
   std::size_t in_pools_ = 0;
   std::size_t packet_bytes_ = 0;
   std::size_t reply_bytes_ = 0;
+  bool input_is_paused_ = false;
   bool cancelled_ = false;
+  bool awaits_last_call_ = false;  // From the return path, which was on its way at the cancel.
 };
 
 }  // namespace tidepool::net

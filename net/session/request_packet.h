@@ -1,33 +1,23 @@
 #pragma once
 
-#include <atomic>
 #include <cstdint>
 #include <memory>
 #include <string>
 #include <vector>
 
 #include "core/pool/packet.h"
-#include "net/flow/memory_budget.h"
 #include "net/routing/server_settings.h"
 #include "net/session/reply_encoding.h"
+#include "net/session/sender.h"
 
 namespace tidepool::net {
 
-// What workers know of a connection. Only its I/O thread changes it.
-struct Sender {
-  const std::string peer;
-  const MemoryBudget& budget;
-  std::atomic<flow::Permit> permit{flow::Permit::all};
-  std::atomic<std::uint64_t> next_due{0};  // A connection numbers its requests from 0.
-};
-
-// Consecutive requests for the same pool and gate, and with the same key.
+// Consecutive requests for the same pool, and with the same key.
 struct RequestList {
   // What neighbours mostly have in common.
   struct Kind {
     const Route* route;
     const ReplyEncoding* encoding;  // Null for an echo, which has no handler and no way to refuse.
-    std::uint32_t params_size;      // In the text, they come just before the argument.
     bool sent_as_data;
 
     bool operator==(const Kind&) const = default;
@@ -60,9 +50,6 @@ class RequestPacket final : public core::Packet {
   RequestPacket(RequestList requests, std::shared_ptr<const ServerSettings> settings,
                 const Sender& sender, std::uint64_t first_number);
 
-  // Once it has its sink and its client, and before it is submitted.
-  void issue_tickets();
-
   std::uint64_t first_number() const { return first_number_; }
   std::size_t size() const { return requests_.entries.size(); }
   std::size_t bytes() const;
@@ -71,7 +58,6 @@ class RequestPacket final : public core::Packet {
   void run(std::size_t first, std::size_t count, const std::stop_token& stop,
            core::Progress& progress) noexcept override;
   std::size_t startable() const noexcept override;
-  bool yields_to(core::Fate interruption) const noexcept override;
 
   // The errors that take the place of these requests' replies.
   std::string errors(std::size_t first, std::size_t count, core::Fate fate) const;
@@ -83,7 +69,6 @@ class RequestPacket final : public core::Packet {
   const std::shared_ptr<const ServerSettings> settings_;
   const Sender& sender_;
   const std::uint64_t first_number_;
-  std::vector<std::unique_ptr<Ticket>> tickets_;  // One for each request, or none.
 };
 
 }  // namespace tidepool::net

@@ -34,6 +34,7 @@ class Session {
   }
 
   virtual void start(Intake& /*intake*/, core::Instant /*now*/) {}
+  virtual void reconfigure(const ServerSettings& /*settings*/) {}
 
   // Consumes some input: no more once the intake has no room, or once it has ended or paused.
   virtual void take(std::string_view& input, const Origin& origin, Intake& intake,
@@ -42,14 +43,15 @@ class Session {
   virtual void end_of_input(const Origin& /*origin*/, Intake& /*intake*/, core::Instant /*now*/) {}
 
   // Its deadline has come. It must end, or set another.
-  virtual void expire(Intake& /*intake*/) {}
+  virtual void expire(const Origin& /*origin*/, Intake& /*intake*/, core::Instant /*now*/) {}
 
   // What it holds of a request that has partly arrived.
   virtual std::size_t unfinished_bytes() const { return 0; }
 
   // Each frees that. The second also tells the client that there is no memory for it.
   virtual void drop_unfinished() {}
-  virtual void refuse_unfinished(Intake& /*intake*/) {}
+  virtual void refuse_unfinished(const Origin& /*origin*/, Intake& /*intake*/,
+                                 core::Instant /*now*/) {}
 
  protected:
   State state_;

@@ -40,6 +40,9 @@ void set_keepalive(NativeSocket socket, std::chrono::milliseconds idle);
 // Whether the peer has reset a non-blocking connection. Reads and sends no data.
 bool is_broken(NativeSocket socket);
 
+// How much output the peer has yet to acknowledge. Zero if the system cannot say.
+std::size_t unacknowledged_bytes(NativeSocket socket);
+
 // After sending has been shut down: whether the peer has yet to acknowledge some output. False if
 // the system cannot say.
 bool has_unacknowledged_output(NativeSocket socket);

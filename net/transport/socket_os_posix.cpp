@@ -57,11 +57,14 @@ bool is_broken(NativeSocket socket) {
   return send(static_cast<int>(socket), "", 0, MSG_NOSIGNAL) < 0 && errno != EAGAIN;
 }
 
-bool has_unacknowledged_output(NativeSocket socket) {
+std::size_t unacknowledged_bytes(NativeSocket socket) {
   int bytes = 0;
-  // The end of output counts as one byte.
-  return ioctl(static_cast<int>(socket), SIOCOUTQ, &bytes) == 0 && bytes > 1;
+  return ioctl(static_cast<int>(socket), SIOCOUTQ, &bytes) == 0 ? static_cast<std::size_t>(bytes)
+                                                                : 0;
 }
+
+// The end of output counts as one byte.
+bool has_unacknowledged_output(NativeSocket socket) { return unacknowledged_bytes(socket) > 1; }
 
 std::size_t raise_descriptor_limit() {
   rlimit limit{};

@@ -91,6 +91,9 @@ bool is_broken(NativeSocket socket) {
   return send(socket, "", 0, 0) == SOCKET_ERROR && WSAGetLastError() != WSAEWOULDBLOCK;
 }
 
+// Windows does not say. It buffers little beyond the pending write, whose end shows the progress.
+std::size_t unacknowledged_bytes(NativeSocket /*socket*/) { return 0; }
+
 bool has_unacknowledged_output(NativeSocket socket) {
   // SIO_TCP_INFO, from Windows 10 version 1703, and the start of its TCP_INFO_v0. MinGW's headers
   // lack both. A connection leaves FIN_WAIT_1 when all that it sent has been acknowledged.

@@ -44,6 +44,7 @@ class TcpTransport final : public Transport, public std::enable_shared_from_this
     socket_.shutdown(asio::socket_base::shutdown_send, reported_by_the_next_read);
   }
 
+  std::size_t undelivered_bytes() override { return unacknowledged_bytes(native()); }
   bool is_delivering() override { return has_unacknowledged_output(native()); }
   bool is_reset() override { return is_broken(native()); }
   void set_keepalive(std::chrono::milliseconds idle) override {

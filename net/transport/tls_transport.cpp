@@ -80,6 +80,7 @@ class TlsTransports::TlsTransport final : public Transport,
     flush(0);
   }
 
+  std::size_t undelivered_bytes() override { return inner_->undelivered_bytes(); }
   bool is_delivering() override { return ending_ || inner_->is_delivering(); }
   bool is_reset() override { return inner_->is_reset(); }
   void set_keepalive(std::chrono::milliseconds idle) override { inner_->set_keepalive(idle); }

@@ -47,6 +47,9 @@ class Transport {
   // The memory that it keeps for input that it cannot hand over yet.
   virtual std::size_t unread_bytes() const { return 0; }
 
+  // What has gone to the system and not yet to the client's machine, if the system can say.
+  virtual std::size_t undelivered_bytes() { return 0; }
+
   // The client sees the end after all that was written.
   virtual void end_output() = 0;
 

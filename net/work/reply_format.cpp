@@ -8,6 +8,10 @@
 namespace tidepool::net {
 namespace {
 
+std::string frame_line(std::uint64_t size, bool crlf) {
+  return fmt::format("DATA {}{}", size, crlf ? "\r\n" : "\n");
+}
+
 // Each of these asks `space` once, for the size of the whole reply.
 template <typename Space>
 void put_line(std::string_view head, std::string_view body, bool crlf, Space space) {
@@ -19,29 +23,19 @@ void put_line(std::string_view head, std::string_view body, bool crlf, Space spa
 }
 
 template <typename Space>
-void put_error(std::string_view code, std::string_view message, bool crlf, Space space) {
-  put_line(fmt::format("ERR {} ", code),
+void put_error(ErrorCode code, std::string_view message, bool crlf, Space space) {
+  put_line(fmt::format("ERR {} ", meaning_of(code).word),
            message.empty() ? "no reason given" : core::escape_controls(message), crlf, space);
 }
 
 template <typename Space>
 void put_reply(const Reply& reply, bool crlf, Space space) {
   const std::string_view text = reply.text;
-  switch (reply.status) {
-    case Reply::Status::ok:
-      if (text.empty()) return put_line("OK", text, crlf, space);
-      if (text.find('\n') == std::string_view::npos) return put_line("OK ", text, crlf, space);
-      [[fallthrough]];
-    case Reply::Status::data:
-      return put_line(fmt::format("DATA {}{}", text.size(), crlf ? "\r\n" : "\n"), text, crlf,
-                      space);
-    case Reply::Status::bad_request:
-      return put_error("bad_request", text, crlf, space);
-    case Reply::Status::interrupted:
-      return put_error("interrupted", text, crlf, space);
-    default:
-      return put_error("failed", text, crlf, space);
+  if (const auto code = error_in(reply)) return put_error(*code, text, crlf, space);
+  if (reply.status == Reply::Status::data || text.find('\n') != std::string_view::npos) {
+    return put_line(frame_line(text.size(), crlf), text, crlf, space);
   }
+  put_line(text.empty() ? "OK" : "OK ", text, crlf, space);
 }
 
 // For these, calling memchr and memcpy costs more than the rest of the request.
@@ -63,8 +57,7 @@ class LineEncoding final : public ReplyEncoding {
  public:
   explicit constexpr LineEncoding(bool crlf) : crlf_(crlf) {}
 
-  void write(const Reply& reply, const std::string& /*content_type*/,
-             core::Progress& progress) const override {
+  void write(const Reply& reply, core::Progress& progress) const override {
     const auto space = [&progress](std::size_t size) { return progress.reply_space(size); };
     if (!is_short_line(reply)) return put_reply(reply, crlf_, space);
     char* out = space(reply.text.size() + (crlf_ ? 5 : 4));
@@ -74,13 +67,20 @@ class LineEncoding final : public ReplyEncoding {
     *out = '\n';
   }
 
-  void append(std::string& wire, const Reply& reply,
-              const std::string& /*content_type*/) const override {
-    append_reply(wire, reply, crlf_);
+  std::string encode(const Reply& reply) const override {
+    std::string wire;
+    put_reply(reply, crlf_, end_of(wire));
+    return wire;
   }
 
-  void append_error(std::string& wire, std::string_view code, std::string_view why) const override {
-    net::append_error(wire, code, why, crlf_);
+  std::string encode(const Error& error) const override {
+    std::string wire;
+    put_error(error.code, error.why, crlf_, end_of(wire));
+    return wire;
+  }
+
+  Envelope envelope(const HttpResponse& /*head*/, std::uint64_t size) const override {
+    return {frame_line(size, crlf_), crlf_ ? "\r\n" : "\n"};
   }
 
  private:
@@ -90,14 +90,6 @@ class LineEncoding final : public ReplyEncoding {
 constexpr LineEncoding kLf(false), kCrlf(true);
 
 }  // namespace
-
-void append_error(std::string& wire, std::string_view code, std::string_view message, bool crlf) {
-  put_error(code, message, crlf, end_of(wire));
-}
-
-void append_reply(std::string& wire, const Reply& reply, bool crlf) {
-  put_reply(reply, crlf, end_of(wire));
-}
 
 const ReplyEncoding& line_encoding(bool crlf) { return crlf ? kCrlf : kLf; }
 

@@ -1,5 +1,9 @@
 #include "net/work/work_session.h"
 
+#include <algorithm>
+#include <array>
+#include <nlohmann/json.hpp>
+
 #include "core/log.h"
 #include "core/text.h"
 #include "net/routing/router.h"
@@ -29,11 +33,8 @@ class WorkSession::Dispatch {
 
   // `input` is what follows the frame.
   void handle(const Frame& frame, std::string_view& input) {
-    if (frame.kind == Frame::Kind::malformed)
-      return refuse({"bad_request", std::string(frame.text)});
-    if (frame.kind == Frame::Kind::too_long) {
-      return refuse({"too_long", fmt::format("a request may have at most {} bytes",
-                                             intake_.settings().limits.max_request_bytes)});
+    if (frame.kind == Frame::Kind::malformed || frame.kind == Frame::Kind::too_long) {
+      return refuse_unread(error_in(frame));
     }
     const bool sent_as_data = frame.kind == Frame::Kind::data;
     std::string_view argument = frame.text;
@@ -43,17 +44,47 @@ class WorkSession::Dispatch {
     }
   }
 
+  void refuse_unread(const Error& error) {
+    if (logs_) log(RequestLog::kUnread);
+    refuse(error);
+  }
+
  private:
   const ReplyEncoding& encoding() const { return *encodings_[session_.parser_.last_was_crlf()]; }
+
+  Error error_in(const Frame& frame) const {
+    if (frame.kind == Frame::Kind::malformed)
+      return {ErrorCode::bad_request, std::string(frame.text)};
+    return {ErrorCode::too_long, fmt::format("a request may have at most {} bytes",
+                                             intake_.settings().limits.max_request_bytes)};
+  }
+
+  void log(std::string_view what) {
+    intake_.log_next(
+        RequestLog::describe(what, origin_.client, session_.access_.name(intake_.settings())),
+        now_);
+  }
 
   void route(std::string_view verb, std::string_view argument, bool sent_as_data,
              std::string_view& input) {
     auto routing = router_.route(verb, argument);
-    if (const auto* refusal = std::get_if<Refusal>(&routing)) return refuse(*refusal);
-    auto& request = std::get<Routed>(routing);
-    request.sent_as_data = sent_as_data;
-    intake_.add_request(request, &encoding());
-    if (input.empty() || sent_as_data || !request.depends_on_verb_alone) return;
+    auto* const request = std::get_if<Routed>(&routing);
+    if (logs_) {
+      // What is not a verb may be anything, such as a secret that was pasted by itself.
+      std::string what = router_.is_command(verb) ? core::to_upper(verb) : "an unknown verb";
+      if (request && !request->job.empty()) (what += ' ') += request->job;
+      log(what);
+    }
+    if (!request) return refuse(std::get<Error>(routing));
+    if (request->route->defer) {
+      return intake_.add_deferred(
+          request->route->defer({std::string(request->argument), std::string(request->params),
+                                 sent_as_data, router_.caller(), intake_.peer()}),
+          encoding());
+    }
+    request->sent_as_data = sent_as_data;
+    intake_.add_request(*request, &encoding());
+    if (input.empty() || sent_as_data || logs_) return;
 
     // A pipeline mostly repeats its verb, which then needs no more routing.
     intake_.add_more_like_last(input, [&](std::string_view& rest, std::size_t most_bytes,
@@ -66,6 +97,7 @@ class WorkSession::Dispatch {
   // False if it is none of the protocol's own verbs.
   bool answer_at_once(std::string_view verb, std::string_view argument) {
     const auto is = [verb](std::string_view name) { return core::equal_ignoring_case(verb, name); };
+    if (logs_ && std::ranges::any_of(kProtocolVerbs, is)) log(core::to_upper(verb));
     if (is("PING")) {
       answer("PONG");
     } else if (is("HELP")) {
@@ -96,27 +128,27 @@ class WorkSession::Dispatch {
     session_.state_.paused_until = rejection->not_before;
     if (++session_.wrong_tokens_ == kMostWrongTokens)
       session_.state_.ended = "too many wrong tokens";
-    refuse(rejection->refusal);
+    refuse(rejection->error);
   }
 
   std::string who() const {
-    return fmt::format(R"({{"host":"{}","client":"{}","server":"{}"}})", session_.host_name_,
-                       origin_.client.text(), origin_.server.text());
+    return nlohmann::ordered_json{{"host", session_.host_name_},
+                                  {"client", origin_.client.text()},
+                                  {"server", origin_.server.text()}}
+        .dump();
   }
 
   void answer(std::string text) {
-    std::string wire;
-    append_reply(wire, Reply::ok(std::move(text)), session_.parser_.last_was_crlf());
-    intake_.add_reply(wire);
+    intake_.add_reply(encoding().encode(Reply::ok(std::move(text))));
   }
-
-  void refuse(const Refusal& refusal) { intake_.refuse(encoding(), refusal.code, refusal.why); }
+  void refuse(const Error& error) { intake_.add_reply(encoding().encode(error)); }
 
   WorkSession& session_;
   const Origin& origin_;
   Intake& intake_;
   const core::Instant now_;
   const Router router_;
+  const bool logs_ = origin_.listener->log_requests;
   const std::array<const ReplyEncoding*, 2> encodings_{&line_encoding(false), &line_encoding(true)};
 };
 
@@ -137,9 +169,9 @@ void WorkSession::end_of_input(const Origin& origin, Intake& intake, core::Insta
   parser_.release_frame();
 }
 
-void WorkSession::refuse_unfinished(Intake& intake) {
+void WorkSession::refuse_unfinished(const Origin& origin, Intake& intake, core::Instant now) {
   parser_.abandon();
-  intake.refuse_for_memory(line_encoding(parser_.last_was_crlf()));
+  Dispatch(*this, origin, intake, now).refuse_unread(Intake::memory_is_full());
 }
 
 }  // namespace tidepool::net

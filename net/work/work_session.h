@@ -24,7 +24,8 @@ class WorkSession final : public Session {
   void end_of_input(const Origin& origin, Intake& intake, core::Instant now) override;
   std::size_t unfinished_bytes() const override { return parser_.buffered(); }
   void drop_unfinished() override { parser_.abandon(); }
-  void refuse_unfinished(Intake& intake) override;
+  void refuse_unfinished(const Origin& origin, Intake& intake, core::Instant now) override;
+  void reconfigure(const ServerSettings& settings) override { access_.follow(settings); }
 
  private:
   class Dispatch;
