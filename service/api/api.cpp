@@ -1,134 +1,115 @@
 #include "service/api/api.h"
 
 #include <algorithm>
+#include <functional>
+#include <nlohmann/json.hpp>
 
-#include "core/text.h"
-#include "core/url.h"
+#include "net/http/exchange.h"
 #include "service/api/job_descriptions.h"
+#include "service/api/job_routes.h"
 #include "service/api/run_routes.h"
-#include "service/api/webhook.h"
+#include "service/api/run_verbs.h"
+#include "service/web/web_files.h"
 
 namespace tidepool::service {
 namespace {
 
 using net::Exchange;
-using net::Refusal;
 
-// If the path is the prefix and one more segment, that segment.
-std::optional<std::string> name_after(std::string_view prefix, std::string_view path) {
-  if (!path.starts_with(prefix) || path.size() == prefix.size()) return std::nullopt;
-  return core::percent_decoded(path.substr(prefix.size()));
+// A program that asks for "/" gets what it would for any other unknown path.
+void serve_console(Exchange& exchange) {
+  const net::HttpRequest& request = exchange.request();
+  const auto file = web_file(request.path);
+  if (file && (request.path != "/" || request.lists("Accept", "text/html"))) {
+    return exchange.respond({200, std::string(file->content_type), std::string(file->content),
+                             "Referrer-Policy: same-origin\r\n", kConsolePolicy});
+  }
+  if (exchange.sign_in()) exchange.refuse_path();
 }
 
-// These are stored with a run, and one goes into its environment.
-bool is_label(std::string_view text) {
-  constexpr std::size_t kLongest = 255;
-  return text.size() <= kLongest &&
-         std::ranges::all_of(text, [](char c) { return c >= ' ' && c <= '~'; });
+void describe_caller(Exchange& exchange) {
+  using Json = nlohmann::ordered_json;
+  using Kind = net::Principal::Kind;
+  const net::Principal caller = exchange.router().caller();
+  const bool is_key = caller.kind == Kind::key;
+  const char* const keyless = caller.kind == Kind::token ? "token" : "anonymous";
+  const Json json{{"kind", is_key ? "key" : keyless},
+                  {"name", is_key ? Json(caller.name) : Json()},
+                  {"sees_all_runs", caller.is_unrestricted() || !caller.watched_jobs.empty()}};
+  exchange.respond(net::json_response(200, json.dump()));
 }
 
-void call_verb(Exchange& exchange, const std::string& verb) {
-  if (!exchange.sign_in()) return;
+OfferedJobs offered_to(const Exchange& exchange, const ApiContext& context) {
+  const net::Router router = exchange.router();
+  OfferedJobs offered;
+  for (const auto& job : context.jobs) {
+    if (router.may_run(job.first)) offered.push_back(&job);
+  }
+  return offered;
+}
+
+void list_jobs(const SharedContext& context, Exchange& exchange) {
+  exchange.respond(net::json_response(
+      200, job_list(offered_to(exchange, *context), context->runs, exchange.usual_limit().bytes)));
+}
+
+void describe_api(const SharedContext& context, Exchange& exchange) {
+  exchange.respond(net::json_response(200, openapi(offered_to(exchange, *context))));
+}
+
+void call_verb(Exchange& exchange) {
+  const std::string& verb = exchange.path_part(0);
   const net::Router router = exchange.router();
   if (!router.is_pool_verb(verb)) {
-    return exchange.refuse({"unknown_command", "no verb of that name runs on a pool"});
+    return exchange.refuse(
+        {net::ErrorCode::unknown_command, "no verb of that name runs on a pool"});
   }
-  if (!exchange.require_method("POST")) return;
-  auto routing = router.route(verb, exchange.request().body);
-  if (const auto* refusal = std::get_if<Refusal>(&routing)) return exchange.refuse(*refusal);
-  std::get<net::Routed>(routing).sent_as_data = true;
-  exchange.run(std::get<net::Routed>(routing));
+  if (!exchange.require_method("POST") || !exchange.passes(router.check(verb))) return;
+
+  // The settings may change while the body arrives, so it is routed only then.
+  const auto run = [verb](Exchange& complete, const std::string& body) {
+    auto routing = complete.router().route(verb, body);
+    if (const auto* refusal = std::get_if<net::Error>(&routing)) return complete.refuse(*refusal);
+    std::get<net::Routed>(routing).sent_as_data = true;
+    complete.run(std::get<net::Routed>(routing));
+  };
+  exchange.read_body(exchange.usual_limit(), std::make_unique<net::WholeBody>(run));
+}
+
+std::vector<net::HttpRoute> http_routes(const SharedContext& context) {
+  using enum net::HttpRoute::OpenTo;
+  constexpr std::string_view kRead = "GET, HEAD";
+  const auto with_context = [&](auto serve) { return std::bind_front(serve, context); };
+  return {
+      {"/jobs/**", "", own_proof, "", with_context(serve_job)},
+      {"/jobs", kRead, signed_in, "", with_context(list_jobs)},
+      {"/verbs/**", "", signed_in, "", call_verb},
+      {"/runs", kRead, signed_in, "RUNS", with_context(serve_run_list)},
+      {"/runs/*", kRead, signed_in, "STATUS", with_context(serve_run_status)},
+      {"/runs/*", "DELETE", signed_in, "CANCEL", with_context(serve_run_cancel)},
+      {"/runs/*/output", kRead, own_proof, "", with_context(serve_run_output)},
+      {"/runs/*/files/**", kRead, own_proof, "", with_context(serve_run_file)},
+      {"/runs/*/ticket", "POST", signed_in, "FOLLOW", with_context(serve_run_ticket)},
+      {"/caller", kRead, signed_in, "", describe_caller},
+      {"/openapi.json", kRead, signed_in, "", with_context(describe_api)},
+      {"/", kRead, anyone, "", serve_console},
+      {"/web/**", kRead, anyone, "", serve_console},
+  };
 }
 
 }  // namespace
 
-void Api::operator()(Exchange& exchange) const {
-  const std::string& path = exchange.request().path;
-  if (const auto job = name_after("/jobs/", path)) return call_job(exchange, core::to_lower(*job));
-  if (const auto verb = name_after("/verbs/", path)) return call_verb(exchange, *verb);
-  if (!exchange.sign_in()) return;
-  if (path == "/jobs" || path == "/openapi.json") return describe_jobs(exchange);
-  if (serve_runs(exchange, runs_, jobs_)) return;
-  exchange.refuse({"bad_request", "nothing is at that path; /openapi.json lists what is here",
-                   Refusal::Kind::not_found});
-}
-
-void Api::call_job(Exchange& exchange, const std::string& name) const {
-  const net::HttpRequest& request = exchange.request();
-  const auto job = jobs_->find(name);
-  if (job == jobs_->end() || !job->second.webhook) {
-    if (!exchange.sign_in()) return;
-  } else if (request.header(job->second.webhook->header)) {
-    return take_webhook(exchange, *job);
-  } else if (!exchange.sign_in_with_proof(fmt::format(
-                 "this job needs a key, or a webhook's {} header", job->second.webhook->header))) {
-    return;
+void Api::serve_jobs(net::ServerSettings& into, const Jobs::ByName& jobs, bool runs_jobs) {
+  JobTable table;
+  if (runs_jobs) {
+    for (const auto& [name, job] : jobs) table.emplace(name, job->settings());
+    for (net::Command& verb : run_verbs(runs_, jobs)) {
+      const bool is_taken = std::ranges::count(into.commands, verb.verb, &net::Command::verb) > 0;
+      if (!is_taken) into.commands.push_back(std::move(verb));
+    }
   }
-  if (job == jobs_->end()) {
-    return exchange.refuse(
-        {"bad_request", "no job has that name; /jobs lists them", Refusal::Kind::not_found});
-  }
-  if (!exchange.require_method(job->second.get ? "GET, HEAD, POST" : "POST")) return;
-
-  const bool answers_at_once = job->second.detach || request.lists("Prefer", "respond-async");
-  const std::string_view idempotency_key = request.header("Idempotency-Key").value_or("");
-  const bool is_stored = answers_at_once || !idempotency_key.empty();
-  const net::Router router = exchange.router();
-  auto routing = router.route_job(is_stored ? "START" : "RUN", name, request.query);
-  if (const auto* refusal = std::get_if<Refusal>(&routing)) return exchange.refuse(*refusal);
-  if (!is_stored) {
-    auto& routed = std::get<net::Routed>(routing);
-    routed.argument = request.body;
-    routed.sent_as_data = true;
-    return exchange.run(routed);
-  }
-  if (!is_label(idempotency_key)) {
-    return exchange.refuse({"bad_request", "an Idempotency-Key is up to 255 characters of ASCII"});
-  }
-  RunOrder order{.job = name,
-                 .params = request.query,
-                 .input = request.body,
-                 .caller = std::string(router.caller()),
-                 .peer = exchange.client().text(),
-                 .idempotency_key = std::string(idempotency_key)};
-  if (answers_at_once) return start_run(exchange, runs_, std::move(order));
-  start_run_and_wait(exchange, runs_, std::move(order), job->second.content_type);
-}
-
-void Api::take_webhook(Exchange& exchange, const JobTable::value_type& job) const {
-  const net::HttpRequest& request = exchange.request();
-  const auto is_signed = [&] { return is_signed_with(request, *job.second.webhook); };
-  if (!exchange.require_method("POST") || !exchange.prove("signature", is_signed)) return;
-  if (!exchange.router().offers("START")) {
-    return exchange.refuse({"unknown_command", "a webhook needs START in this listener's verbs"});
-  }
-  if (!request.query.empty()) {
-    return exchange.refuse({"bad_request", "a webhook takes no params, since they are not signed"});
-  }
-  const Delivery delivery = delivery_of(request);
-  if (!is_label(delivery.event) || !is_label(delivery.id)) {
-    return exchange.refuse(
-        {"bad_request", "an event's name or id is up to 255 characters of ASCII"});
-  }
-  if (delivery.event == "ping") return exchange.respond(net::plain_response(200, "pong"));
-  start_run(exchange, runs_,
-            {.job = job.first,
-             .input = request.body,
-             .caller = std::string(net::Key::kWebhook),
-             .peer = exchange.client().text(),
-             .event = std::string(delivery.event),
-             .idempotency_key = std::string(delivery.id)});
-}
-
-void Api::describe_jobs(Exchange& exchange) const {
-  if (!exchange.require_method("GET, HEAD")) return;
-  const net::Router router = exchange.router();
-  OfferedJobs offered;
-  for (const auto& job : *jobs_) {
-    if (router.may_run(job.first)) offered.push_back(&job);
-  }
-  const bool is_list = exchange.request().path == "/jobs";
-  exchange.respond(net::json_response(200, is_list ? job_list(offered) : openapi(offered)));
+  into.api = http_routes(
+      std::make_shared<const ApiContext>(ApiContext{runs_, tickets_, std::move(table)}));
 }
 
 }  // namespace tidepool::service

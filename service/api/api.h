@@ -1,33 +1,24 @@
 #pragma once
 
-#include <map>
-#include <memory>
-#include <string>
-
-#include "config/job_settings.h"
-#include "net/http/exchange.h"
+#include "net/routing/server_settings.h"
+#include "service/api/tickets.h"
+#include "service/jobs/jobs.h"
 #include "service/runs/runs.h"
 
 namespace tidepool::service {
 
-using JobTable = std::map<std::string, config::JobSettings>;
-
-// What the paths of the api listener mean, under one version of the config. Any I/O thread.
+// Offers the jobs and their runs to clients, as verbs of the work protocol and as HTTP routes. It
+// must outlive the server, as must the runs.
 class Api {
  public:
-  // `runs` must outlive every request.
-  Api(Runs& runs, JobTable jobs)
-      : runs_(runs), jobs_(std::make_shared<const JobTable>(std::move(jobs))) {}
+  explicit Api(Runs& runs) : runs_(runs) {}
 
-  void operator()(net::Exchange& exchange) const;
+  // Adds them to one version of the settings. A verb that is there already is left alone.
+  void serve_jobs(net::ServerSettings& into, const Jobs::ByName& jobs, bool runs_jobs);
 
  private:
-  void call_job(net::Exchange& exchange, const std::string& name) const;
-  void take_webhook(net::Exchange& exchange, const JobTable::value_type& job) const;
-  void describe_jobs(net::Exchange& exchange) const;
-
   Runs& runs_;
-  std::shared_ptr<const JobTable> jobs_;
+  Tickets tickets_;
 };
 
 }  // namespace tidepool::service

@@ -1,9 +1,10 @@
 #include "service/api/job_descriptions.h"
 
+#include <array>
 #include <nlohmann/json.hpp>
 
-#include "core/text.h"
 #include "core/url.h"
+#include "core/utc.h"
 #include "service/api/openapi_base.h"
 
 namespace tidepool::service {
@@ -13,53 +14,103 @@ using config::JobSettings;
 using config::Param;
 using Json = nlohmann::ordered_json;
 
-// A value that the param has accepted, in JSON's type for it.
-Json typed(const Param& param, const std::string& value) {
-  if (param.type == Param::Type::flag) return value == "true";
-  const auto number = core::parse_number<std::int64_t>(value);
-  return param.type == Param::Type::integer && number ? Json(*number) : Json(value);
-}
-
 // The two formats have different words for the same rules.
 struct Words {
   const char *min, *max, *choices;
 };
 
-Json rules_of(const Param& param, std::string_view type, Words words) {
-  Json rules{{"type", type}};
-  if (param.min) rules[words.min] = *param.min;
-  if (param.max) rules[words.max] = *param.max;
+// For one value, so also for each of a list's.
+void add_rules(Json& rules, const Param& param, Words words) {
+  if (param.min) rules[words.min] = Json::parse(config::number_text(*param.min));
+  if (param.max) rules[words.max] = Json::parse(config::number_text(*param.max));
   for (const std::string& choice : param.choices) {
-    rules[words.choices].push_back(typed(param, choice));
+    rules[words.choices].push_back(Json::parse(param.json_of(choice)));
   }
-  if (param.default_value) rules["default"] = typed(param, *param.default_value);
-  return rules;
 }
 
-Json parameter(const std::string& name, const Param& param) {
-  constexpr std::array<std::string_view, 4> kTypes{"string", "string", "integer", "boolean"};
-  const std::string_view type = kTypes[static_cast<std::size_t>(param.type)];
-  return {{"name", name},
-          {"in", "query"},
-          {"description", param.description.empty() ? param.what_it_accepts() : param.description},
-          {"required", param.required},
-          {"schema", rules_of(param, type, {"minimum", "maximum", "enum"})}};
+void add_default(Json& rules, const Param& param) {
+  const std::vector<std::string> values = param.defaults();
+  if (!values.empty()) rules["default"] = Json::parse(param.json_of(values));
+}
+
+Json listed_param(const Param& param) {
+  Json listed{{"type", config::kParamTypeNames[static_cast<std::size_t>(param.type)]}};
+  add_rules(listed, param, {"min", "max", "choices"});
+  add_default(listed, param);
+  listed.update({{"required", param.required},
+                 {"description", param.description},
+                 {"list", param.list},
+                 {"secret", param.secret}});
+  return listed;
+}
+
+Json listed_schedule(const ScheduleStats& schedule) {
+  const auto time = [](const auto& when) { return when ? Json(core::utc_text(*when)) : Json(); };
+  return {{"cron", schedule.cron},
+          {"next", time(schedule.next)},
+          {"last_due", time(schedule.last_due)},
+          {"last_state", schedule.last_state.empty() ? Json() : Json(schedule.last_state)},
+          {"last_skipped", time(schedule.last_skipped)}};
+}
+
+Json schema_of(const Param& param) {
+  constexpr std::array<std::string_view, config::kParamTypeNames.size()> kTypes{
+      "string", "string", "integer", "boolean", "number", "string", "string"};
+  Json schema{{"type", kTypes[static_cast<std::size_t>(param.type)]}};
+  if (param.secret) schema["format"] = "password";
+  if (param.type == Param::Type::date) schema["format"] = "date";
+  if (param.type == Param::Type::file) schema["format"] = "binary";
+  add_rules(schema, param, {"minimum", "maximum", "enum"});
+  if (param.list) schema = Json{{"type", "array"}, {"items", schema}};
+  add_default(schema, param);
+  return schema;
+}
+
+std::string description_of(const Param& param) {
+  return param.description.empty() ? param.what_it_accepts() : param.description;
+}
+
+// For a job that reads no input.
+Json body_of_params(const config::Params& params) {
+  Json schema{{"type", "object"}, {"properties", Json::object()}};
+  bool has_file = false;
+  for (const auto& [name, param] : params) {
+    Json& property = schema["properties"][name] = schema_of(param);
+    property["description"] = description_of(param);
+    if (param.required) schema["required"].push_back(name);
+    has_file |= param.type == Param::Type::file;
+  }
+  Json body{{"required", schema.contains("required")}};
+  if (!has_file) {
+    body["content"]["application/json"]["schema"] = schema;
+    body["content"]["application/x-www-form-urlencoded"]["schema"] = schema;
+  }
+  body["content"]["multipart/form-data"]["schema"] = schema;
+  return body;
 }
 
 Json reference(const std::string& component) { return {{"$ref", "#/components/" + component}}; }
 
-Json operation(const std::string& id, const JobSettings& job) {
+Json operation(const std::string& id, const JobSettings& job, bool params_are_in_query) {
   Json operation{{"operationId", id}, {"summary", job.description}, {"parameters", Json::array()}};
   for (const auto& [name, param] : job.params) {
-    operation["parameters"].push_back(parameter(name, param));
+    if (!params_are_in_query || param.type == Param::Type::file) continue;
+    operation["parameters"].push_back({{"name", name},
+                                       {"in", "query"},
+                                       {"description", description_of(param)},
+                                       {"required", param.required},
+                                       {"schema", schema_of(param)}});
   }
   operation["parameters"].push_back(reference("parameters/Prefer"));
   operation["parameters"].push_back(reference("parameters/IdempotencyKey"));
   Json& responses = operation["responses"];
   if (!job.detach) {
-    responses["200"]["description"] = "The job's standard output";
+    responses["200"]["description"] = job.reply.empty() ? "The job's standard output" : job.reply;
     responses["200"]["headers"]["Tidepool-Run"] = reference("headers/Run");
     responses["200"]["content"][job.content_type] = Json::object();
+  }
+  for (const auto& [exit_code, status] : job.exit_codes) {
+    if (status != 200) responses[std::to_string(status)]["description"] = "The job's own answer";
   }
   responses["202"] = reference("responses/Started");
   responses["default"] = reference("responses/Problem");
@@ -68,23 +119,26 @@ Json operation(const std::string& id, const JobSettings& job) {
 
 }  // namespace
 
-std::string job_list(const OfferedJobs& jobs) {
+std::string job_list(const OfferedJobs& jobs, const Runs& runs, std::uint64_t usual_limit) {
   Json list = Json::array();
   for (const auto* entry : jobs) {
     const auto& [name, job] = *entry;
-    Json params = Json::object();
-    for (const auto& [param_name, param] : job.params) {
-      const std::string_view type = config::kParamTypeNames[static_cast<std::size_t>(param.type)];
-      Json& rules = params[param_name] = rules_of(param, type, {"min", "max", "choices"});
-      rules["required"] = param.required;
-      rules["description"] = param.description;
+    Json params = Json::object(), schedules = Json::array();
+    for (const auto& [param_name, param] : job.params) params[param_name] = listed_param(param);
+    for (const ScheduleStats& schedule : runs.schedules(name)) {
+      schedules.push_back(listed_schedule(schedule));
     }
     list.push_back({{"name", name},
                     {"description", job.description},
                     {"params", std::move(params)},
                     {"content_type", job.content_type},
                     {"get", job.get},
-                    {"detach", job.detach}});
+                    {"detach", job.detach},
+                    {"stdin", job.reads_stdin ? Json(*job.reads_stdin) : Json()},
+                    {"max_input_bytes", job.max_input_bytes.value_or(usual_limit)},
+                    {"reply", job.reply.empty() ? Json() : Json(job.reply)},
+                    {"history", job.history || job.has_out_folder},
+                    {"schedules", std::move(schedules)}});
   }
   return list.dump();
 }
@@ -96,9 +150,11 @@ std::string openapi(const OfferedJobs& jobs) {
   for (const auto* entry : jobs) {
     const auto& [name, job] = *entry;
     Json& path = document["paths"]["/jobs/" + core::percent_encoded(name)];
-    path["post"] = operation("run_" + name, job);
-    path["post"]["requestBody"] = reference("requestBodies/Input");
-    if (job.get) path["get"] = operation("get_" + name, job);
+    const bool takes_input = job.reads_stdin.value_or(true);
+    path["post"] = operation("run_" + name, job, takes_input);
+    path["post"]["requestBody"] =
+        takes_input ? reference("requestBodies/Input") : body_of_params(job.params);
+    if (job.get) path["get"] = operation("get_" + name, job, true);
   }
   return document.dump();
 }

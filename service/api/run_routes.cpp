@@ -1,203 +1,239 @@
 #include "service/api/run_routes.h"
 
+#include <algorithm>
+#include <nlohmann/json.hpp>
 #include <utility>
 
+#include "config/media_type.h"
 #include "core/format.h"
+#include "core/text.h"
+#include "core/url.h"
+#include "service/api/operations.h"
 
 namespace tidepool::service {
 namespace {
 
+using net::ErrorCode;
 using net::Exchange;
-using net::HttpEncoding;
 using net::HttpResponse;
-using net::Refusal;
-using Waiting = std::shared_ptr<net::WaitingRequest>;
+using net::Responder;
 
-HttpResponse problem(const RunError& error) {
-  const bool is_unknown = error.kind == RunError::Kind::unknown_run;
-  return net::problem(
-      {error.code(), error.why, is_unknown ? Refusal::Kind::not_found : Refusal::Kind::by_code});
+template <typename Value>
+void respond_with_json(const Responder& responder, const Value& value) {
+  responder.finish(net::json_response(200, to_json(value)));
 }
 
-// Answers with the error, or else passes the value on.
-template <typename Value, typename Use>
-Runs::Then<Value> unless_refused(Waiting waiting, const HttpEncoding& encoding, const Use& use) {
-  return [waiting = std::move(waiting), &encoding, use](std::variant<Value, RunError> outcome) {
-    if (const auto* error = std::get_if<RunError>(&outcome)) {
-      return waiting->reply(encoding.wire(problem(*error)));
+RunQuery run_in_path(const Exchange& exchange) {
+  return {exchange.path_part(0), exchange.router().caller()};
+}
+
+// What the query of a download asks for, and who asks.
+struct Download {
+  RunQuery run;
+  ByteRange range;
+  std::optional<std::string> ticket;
+  bool follows = false;
+  bool wants_errors = false;
+
+  bool read(const core::QueryField& field) {
+    const auto& [name, value, has_value, is_well_formed] = field;
+    if (name == "ticket") {
+      ticket = value;
+      return true;
     }
-    use(std::move(std::get<Value>(outcome)));
-  };
-}
-
-// Answers with the error, or else with the response that `make` makes of the value.
-template <typename Value, typename Make>
-Runs::Then<Value> responding(const Waiting& waiting, const HttpEncoding& encoding,
-                             const Make& make) {
-  return unless_refused<Value>(waiting, encoding, [waiting, &encoding, make](Value&& value) {
-    waiting->reply(encoding.wire(make(std::move(value))));
-  });
-}
-
-// Puts one of Runs' questions about a run.
-template <typename Value, typename Make>
-void ask(Exchange& exchange, Runs& runs, void (Runs::*question)(RunQuery, Runs::Then<Value>),
-         const RunQuery& query, const Make& make) {
-  exchange.wait([&runs, question, query, &encoding = exchange.encoding(), make](const Waiting& it) {
-    (runs.*question)({query.id, query.caller, it->stop_token()},
-                     responding<Value>(it, encoding, make));
-  });
-}
-
-HttpResponse as_json(const RunStatus& run) { return net::json_response(200, to_json(run)); }
-
-HttpResponse as_accepted(const RunStatus& run) {
-  HttpResponse response = net::json_response(202, to_json(run));
-  response.headers = fmt::format("Location: /runs/{0}\r\nTidepool-Run: {0}\r\n", run.id);
-  return response;
-}
-
-HttpResponse as_output(const JobTable& jobs, const RunStatus& run, std::string bytes) {
-  const auto job = jobs.find(run.job);
-  return {200, job == jobs.end() ? config::kPlainText : job->second.content_type, std::move(bytes)};
-}
-
-// Streams a run's output. It asks one question at a time, each once the last answer has been sent.
-class Follower : public std::enable_shared_from_this<Follower> {
- public:
-  Follower(const Exchange& exchange, Runs& runs, RunQuery query,
-           std::shared_ptr<const JobTable> jobs)
-      : runs_(runs),
-        query_(std::move(query)),
-        jobs_(std::move(jobs)),
-        stream_(exchange.request()),
-        encoding_(HttpEncoding::closing(exchange.request())) {}
-
-  void ask(const Waiting& waiting) {
-    query_.abandoned = waiting->stop_token();
-    const auto self = shared_from_this();
-    if (has_sent_head_) {
-      return runs_.follow(query_, offset_, [self, waiting](const auto& outcome) {
-        self->send(*waiting, std::get_if<RunOutput>(&outcome));
-      });
+    if (name == "follow") {
+      follows = value != "false";
+      return !has_value || value == "true" || value == "1" || !follows;
     }
-    runs_.status(
-        query_,
-        unless_refused<RunStatus>(waiting, encoding_, [self, waiting](const RunStatus& run) {
-          self->has_sent_head_ = true;
-          waiting->reply_in_part(self->stream_.head(as_output(*self->jobs_, run, {})));
-        }));
+    if (name == "stream") {
+      wants_errors = value == "stderr";
+      return wants_errors || value == "stdout";
+    }
+    const auto number = core::parse_number<std::uint64_t>(value);
+    if (!number || (name != "offset" && name != "limit")) return false;
+    (name == "offset" ? range.offset : range.most) = *number;
+    return true;
   }
-
- private:
-  // After an error the stream lacks its end, which is all that HTTP has to say so.
-  void send(net::WaitingRequest& waiting, const RunOutput* output) {
-    if (!output) return waiting.reply({});
-    const std::size_t attempt = output->run.earlier.size();
-    if (std::exchange(attempt_, attempt) != attempt && std::exchange(offset_, 0) > 0) {
-      return waiting.reply_in_part({});
-    }
-    offset_ += output->bytes.size();
-    if (output->bytes.empty()) return waiting.reply(stream_.part({}));
-    waiting.reply_in_part(stream_.part(output->bytes));
-  }
-
-  Runs& runs_;
-  RunQuery query_;
-  const std::shared_ptr<const JobTable> jobs_;
-  const net::HttpStream stream_;
-  const HttpEncoding& encoding_;
-  bool has_sent_head_ = false;
-  std::size_t attempt_ = 0;  // A retry's output starts again from its first byte.
-  std::uint64_t offset_ = 0;
 };
 
-bool may_use(Exchange& exchange, std::string_view verb) {
-  const auto refusal = exchange.router().check_use_of_runs(verb);
-  if (refusal) exchange.refuse(*refusal);
-  return !refusal;
-}
+// Nothing if the request has been refused.
+std::optional<Download> admit_download(const ApiContext& context, Exchange& exchange) {
+  Download download;
+  bool is_understood = true;
+  std::string_view query = exchange.request().query;
+  while (const auto field = core::take_query_field(query)) is_understood &= download.read(*field);
 
-void list_runs(Exchange& exchange, Runs& runs) {
-  if (!exchange.require_method("GET, HEAD") || !may_use(exchange, "RUNS")) return;
-  RunFilter filter;
-  if (const auto fault = filter.read_query(exchange.request().query)) {
-    return exchange.refuse({"bad_request", *fault});
-  }
-  exchange.wait([&runs, filter, caller = std::string(exchange.router().caller()),
-                 &encoding = exchange.encoding()](const Waiting& waiting) {
-    runs.list(filter, caller,
-              responding<std::vector<RunStatus>>(waiting, encoding, [](const auto& found) {
-                return net::json_response(200, to_json(found));
-              }));
-  });
-}
-
-void serve_run(Exchange& exchange, Runs& runs, const RunQuery& query) {
-  if (!exchange.require_method("GET, HEAD, DELETE")) return;
-  const bool cancels = exchange.request().method == "DELETE";
-  if (!may_use(exchange, cancels ? "CANCEL" : "STATUS")) return;
-  ask(exchange, runs, cancels ? &Runs::cancel : &Runs::status, query, as_json);
-}
-
-void serve_output(Exchange& exchange, Runs& runs, const RunQuery& query,
-                  const std::shared_ptr<const JobTable>& jobs) {
-  if (!exchange.require_method("GET, HEAD") || !may_use(exchange, "FOLLOW")) return;
-  const std::string& wanted = exchange.request().query;
-  const bool follows = wanted == "follow" || wanted == "follow=true" || wanted == "follow=1";
-  if (follows && exchange.request().method == "GET") {
-    const auto follower = std::make_shared<Follower>(exchange, runs, query, jobs);
-    exchange.stream(std::bind_front(&Follower::ask, follower));
-  } else if (wanted == "stream=stderr") {
-    ask(exchange, runs, &Runs::error_tail, query, [](RunOutput tail) {
-      return HttpResponse{200, config::kPlainText, std::move(tail.bytes)};
-    });
-  } else if (follows || wanted.empty() || wanted == "stream=stdout" || wanted == "follow=false") {
-    ask(exchange, runs, &Runs::output, query,
-        [jobs](RunOutput output) { return as_output(*jobs, output.run, std::move(output.bytes)); });
+  if (download.ticket) {
+    auto holder = context.tickets.redeem(*download.ticket, exchange.path_part(0), exchange.now());
+    if (!holder) {
+      exchange.refuse({ErrorCode::forbidden, "this ticket has been used, or is over a minute old"});
+      return std::nullopt;
+    }
+    download.run = {exchange.path_part(0), std::move(*holder)};
+  } else if (exchange.sign_in() && exchange.passes(exchange.router().check_use_of_runs("FOLLOW"))) {
+    download.run = run_in_path(exchange);
   } else {
-    exchange.refuse({"bad_request", "the output takes either ?follow or ?stream=stderr"});
+    return std::nullopt;
   }
+  const bool is_limited = download.range.most != ByteRange().most;
+  if (is_understood && !(download.follows && (download.wants_errors || is_limited)))
+    return download;
+  exchange.refuse({ErrorCode::bad_request,
+                   "a download takes offset and limit, in bytes; the output also takes either "
+                   "follow, with no limit, or stream=stderr"});
+  return std::nullopt;
 }
+
+// The first name is for clients that do not know the second, which is the exact one.
+std::string attachment_header(std::string_view path) {
+  const std::string_view name = path.substr(path.rfind('/') + 1);
+  std::string ascii(name);
+  std::ranges::replace_if(
+      ascii, [](char c) { return c < ' ' || c > '~' || c == '"' || c == '\\' || c == '%'; }, '_');
+  return fmt::format("Content-Disposition: attachment; filename=\"{}\"; filename*=UTF-8''{}\r\n",
+                     ascii, core::percent_encoded(name));
+}
+
+std::string extension_for(std::string_view content_type) {
+  const auto without_charset = [](std::string_view type) { return type.substr(0, type.find(';')); };
+  for (const char* extension : {".txt", ".csv", ".json", ".xml", ".html", ".pdf", ".png", ".jpg",
+                                ".svg", ".xlsx", ".zip"}) {
+    const std::string type = config::media_type_of(std::string("output") + extension);
+    if (without_charset(type) == without_charset(content_type)) return extension;
+  }
+  return {};
+}
+
+HttpResponse head_for_output(const ApiContext& context, const RunStatus& run,
+                             const Download& download) {
+  const auto job = context.jobs.find(run.job);
+  const bool is_plain = job == context.jobs.end() || download.wants_errors;
+  HttpResponse head{200, is_plain ? config::kPlainText : output_type_of(job->second, run)};
+  if (download.ticket) {
+    head.headers = attachment_header(run.job + extension_for(head.content_type));
+  }
+  return head;
+}
+
+void send_output(const ApiContext& context, const Download& download, const Responder& responder,
+                 const RunView& run) {
+  const auto spool = download.wants_errors ? std::make_shared<const Spool>(run.errors) : run.output;
+  const std::uint64_t size = spool->size();
+  HttpResponse head = head_for_output(context, run.status, download);
+  head.headers +=
+      fmt::format("Tidepool-Output-Size: {}\r\nTidepool-State: {}\r\nTidepool-Attempt: {}\r\n",
+                  size, name_of(run.status.latest.state), run.status.earlier.size() + 1);
+
+  // The spool may have grown since its size was taken.
+  const std::uint64_t offset = std::min(download.range.offset, size);
+  send_spool(context.runs, responder, std::move(head), spool,
+             {offset, std::min(download.range.most, size - offset)});
+}
+
+// Streams a run's output until it ends. Each piece is asked for once the last has been sent. After
+// an error the stream lacks its end, which is all that HTTP has to say so.
+struct Follower {
+  void operator()(const Responder& responder) const {
+    runs->follow({run.id, run.asker, responder.gone()}, offset,
+                 answering<RunView>(responder, std::bind_front(&Follower::look, *this)));
+  }
+
+  void look(const Responder& responder, const RunView& view) const {
+    Follower next = *this;
+    next.attempt = view.status.earlier.size();
+    if (next.attempt != attempt) next.offset = 0;  // A retry's output starts afresh.
+    if (next.offset < view.output->size()) {
+      return runs->read(view.output, next.offset, kSpoolPieceBytes,
+                        answering<std::string>(responder, std::bind_front(&Follower::send, next)));
+    }
+    if (has_ended(view.status.latest.state)) return responder.finish(stream.part({}));
+    if (view.error) return responder.fail(*view.error);
+    responder.write({}, next);
+  }
+
+  void send(const Responder& responder, const std::string& piece) const {
+    if (piece.empty()) return responder.fail({ErrorCode::failed, "its file has shrunk"});
+    Follower next = *this;
+    next.offset += piece.size();
+    responder.write(stream.part(piece), next);
+  }
+
+  Runs* runs;
+  RunQuery run;
+  net::HttpStream stream;
+  std::uint64_t offset;
+  std::size_t attempt;
+};
 
 }  // namespace
 
-void start_run(Exchange& exchange, Runs& runs, RunOrder order) {
-  exchange.wait([&runs, order = std::move(order),
-                 &encoding = exchange.encoding()](const Waiting& waiting) mutable {
-    runs.start(std::move(order), responding<RunStatus>(waiting, encoding, as_accepted));
-  });
+std::string output_type_of(const config::JobSettings& job, const RunStatus& run) {
+  if (job.reply.empty() && job.content_type != config::kPlainText) return job.content_type;
+  return run.output_is_json ? config::media_type_of("output.json") : config::kPlainText;
 }
 
-void start_run_and_wait(Exchange& exchange, Runs& runs, RunOrder order,
-                        const std::string& content_type) {
-  exchange.wait([&runs, order = std::move(order), content_type,
-                 &encoding = exchange.encoding()](const Waiting& waiting) mutable {
-    const auto wait_for = [&runs, &encoding, waiting, content_type](const RunStatus& run) {
-      runs.result({run.id, run.caller, waiting->stop_token()},
-                  responding<Reply>(waiting, encoding, [content_type](Reply reply) {
-                    return net::response_to(std::move(reply), content_type);
-                  }));
-    };
-    runs.start(std::move(order), unless_refused<RunStatus>(waiting, encoding, wait_for));
-  });
-}
-
-bool serve_runs(Exchange& exchange, Runs& runs, const std::shared_ptr<const JobTable>& jobs) {
-  constexpr std::string_view kPrefix = "/runs/", kOutput = "/output";
-  std::string_view path = exchange.request().path;
-  if (path == "/runs") {
-    list_runs(exchange, runs);
-    return true;
+void serve_run_list(const SharedContext& context, Exchange& exchange) {
+  RunFilter filter;
+  if (const auto fault = filter.read_query(exchange.request().query)) {
+    return exchange.refuse({ErrorCode::bad_request, *fault});
   }
-  if (!path.starts_with(kPrefix)) return false;
-  path.remove_prefix(kPrefix.size());
-  const RunQuery query{std::string(path.substr(0, path.find('/'))),
-                       std::string(exchange.router().caller())};
-  path.remove_prefix(query.id.size());
-  if (path.empty()) serve_run(exchange, runs, query);
-  if (path == kOutput) serve_output(exchange, runs, query, jobs);
-  return path.empty() || path == kOutput;
+  exchange.defer(list_runs(context->runs, std::move(filter), exchange.router().caller(),
+                           respond_with_json<std::vector<RunStatus>>));
+}
+
+void serve_run_status(const SharedContext& context, Exchange& exchange) {
+  exchange.defer(read_run<RunStatus>(context->runs, &Runs::status, run_in_path(exchange),
+                                     respond_with_json<RunStatus>));
+}
+
+void serve_run_cancel(const SharedContext& context, Exchange& exchange) {
+  exchange.defer(cancel_run(context->runs, run_in_path(exchange), respond_with_json<RunStatus>));
+}
+
+void serve_run_ticket(const SharedContext& context, Exchange& exchange) {
+  const auto issue = [context, holder = exchange.router().caller()](const Responder& responder,
+                                                                    const RunStatus& run) {
+    const nlohmann::ordered_json ticket{
+        {"ticket", context->tickets.issue(run.id, holder, core::Clock::now())},
+        {"expires_in_s", Tickets::kLife.count()}};
+    responder.finish(net::json_response(200, ticket.dump()));
+  };
+  exchange.defer(read_run<RunStatus>(context->runs, &Runs::status, run_in_path(exchange), issue));
+}
+
+void serve_run_output(const SharedContext& context, Exchange& exchange) {
+  const auto admitted = admit_download(*context, exchange);
+  if (!admitted) return;
+  const Download& download = *admitted;
+  if (!download.follows || exchange.request().method != "GET") {
+    const auto send = [context, download](const Responder& responder, const RunView& run) {
+      send_output(*context, download, responder, run);
+    };
+    return exchange.defer(read_run<RunView>(context->runs, &Runs::view, download.run, send));
+  }
+  const auto begin = [context, download, stream = net::HttpStream(exchange.request())](
+                         const Responder& responder, const RunStatus& run) {
+    responder.write(
+        stream.head(head_for_output(*context, run, download)),
+        Follower{&context->runs, download.run, stream, download.range.offset, run.earlier.size()});
+  };
+  exchange.stream(read_run<RunStatus>(context->runs, &Runs::status, download.run, begin));
+}
+
+void serve_run_file(const SharedContext& context, Exchange& exchange) {
+  using File = std::shared_ptr<const Spool>;
+  const auto download = admit_download(*context, exchange);
+  if (!download) return;
+  const std::string& name = exchange.path_part(1);
+  const auto open = [name](Runs& runs, RunQuery query, Then<File> then) {
+    runs.open_file(std::move(query), name, std::move(then));
+  };
+  const auto send = [&runs = context->runs, name, range = download->range](
+                        const Responder& responder, const File& file) {
+    send_spool(runs, responder, {200, config::media_type_of(name), {}, attachment_header(name)},
+               file, range);
+  };
+  exchange.defer(read_run<File>(context->runs, open, download->run, send));
 }
 
 }  // namespace tidepool::service

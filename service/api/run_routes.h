@@ -1,21 +1,21 @@
 #pragma once
 
-#include <memory>
-#include <string>
+#include "net/http/exchange.h"
+#include "service/api/context.h"
 
-#include "service/api/api.h"
-
-// Runs, over HTTP.
+// The routes under /runs.
 namespace tidepool::service {
 
-// Answers 202 once the run is on disk.
-void start_run(net::Exchange& exchange, Runs& runs, RunOrder order);
+void serve_run_list(const SharedContext& context, net::Exchange& exchange);
+void serve_run_status(const SharedContext& context, net::Exchange& exchange);
+void serve_run_cancel(const SharedContext& context, net::Exchange& exchange);
+void serve_run_ticket(const SharedContext& context, net::Exchange& exchange);
 
-// Answers as an attached run would, but the run is stored, and outlives the connection.
-void start_run_and_wait(net::Exchange& exchange, Runs& runs, RunOrder order,
-                        const std::string& content_type);
+// These two take a ticket in place of a key.
+void serve_run_output(const SharedContext& context, net::Exchange& exchange);
+void serve_run_file(const SharedContext& context, net::Exchange& exchange);
 
-// For a client that has signed in. False, with no answer, if the path is not under /runs.
-bool serve_runs(net::Exchange& exchange, Runs& runs, const std::shared_ptr<const JobTable>& jobs);
+// The Content-Type of a run's standard output.
+std::string output_type_of(const config::JobSettings& job, const RunStatus& run);
 
 }  // namespace tidepool::service

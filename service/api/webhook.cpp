@@ -18,7 +18,8 @@ std::string_view first_of(const net::HttpRequest& request,
 
 }  // namespace
 
-bool is_signed_with(const net::HttpRequest& request, const config::Webhook& webhook) {
+bool is_signed_with(const net::HttpRequest& request, std::string_view body,
+                    const config::Webhook& webhook) {
   std::string_view given = request.header(webhook.header).value_or("");
   // GitLab signs nothing, and sends the secret itself.
   if (core::equal_ignoring_case(webhook.header, "X-Gitlab-Token")) {
@@ -27,7 +28,7 @@ bool is_signed_with(const net::HttpRequest& request, const config::Webhook& webh
   constexpr std::string_view kGitHubPrefix = "sha256=";
   if (given.starts_with(kGitHubPrefix)) given.remove_prefix(kGitHubPrefix.size());
   const auto signature = net::digest_from_hex(given);
-  return signature && net::is_same(*signature, net::hmac_sha256(webhook.secret, request.body));
+  return signature && net::is_same(*signature, net::hmac_sha256(webhook.secret, body));
 }
 
 Delivery delivery_of(const net::HttpRequest& request) {

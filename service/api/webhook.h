@@ -8,12 +8,13 @@
 // What GitHub, Gitea and GitLab send.
 namespace tidepool::service {
 
-bool is_signed_with(const net::HttpRequest& request, const config::Webhook& webhook);
+bool is_signed_with(const net::HttpRequest& request, std::string_view body,
+                    const config::Webhook& webhook);
 
 // Either may be empty. Neither is covered by the signature.
 struct Delivery {
   std::string_view event;
-  std::string_view id;  // The same when it is delivered again.
+  std::string_view id;  // GitHub and GitLab keep it when they deliver again.
 };
 
 Delivery delivery_of(const net::HttpRequest& request);
