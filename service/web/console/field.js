@@ -92,7 +92,7 @@ export class Field {
     const { type, choices, list } = this.param;
     const values = [value ?? []].flat().map(String);
     if (type === "file")
-      return this.#explain(values.length > 0 ? `That run had ${values.join(", ")}.` : "");
+      return this.#explain(values.length > 0 ? `that run had ${values.join(", ")}` : "");
 
     if (type === "flag") this.box.replaceChildren(this.#checkbox("true", values));
     else if (choices && list)
@@ -128,10 +128,7 @@ export class Field {
     const limits = [min !== undefined && `at least ${min}`, max !== undefined && `at most ${max}`]
       .filter(Boolean)
       .join(", ");
-    setText(
-      find(this.view, ".about"),
-      [description, limits && `(${limits})`, note].filter(Boolean).join(" "),
-    );
+    setText(find(this.view, ".about"), [description, limits, note].filter(Boolean).join(" · "));
   }
 
   /** A list always ends with an empty row. */

@@ -56,6 +56,8 @@ export class Form {
       event.preventDefault();
       if (!this.#sending) this.#submit();
     };
+    // The first click of a double click has often started its run before the second comes.
+    find(this.view, "[type=submit]").onclick = ({ detail }) => detail < 2;
     find(this.view, ".sending button").onclick = () => this.#sending?.abort();
   }
 

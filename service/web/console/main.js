@@ -125,10 +125,12 @@ function explainMissingRun(error) {
 
 access.addEventListener("unauthorized", askForKey);
 byId("sign-in").onsubmit = signIn;
+
+// Signing out reloads every tab, so that nothing typed or shown is left for the next person.
 byId("sign-out").onclick = () => {
-  storedKey.forget();
-  location.reload(); // Nothing that was typed or shown is left for the next person.
+  localStorage.clear();
+  location.reload();
 };
-addEventListener("storage", route); // Another tab has signed in or out.
+addEventListener("storage", ({ key }) => (key === null ? location.reload() : route()));
 addEventListener("hashchange", route);
 route();

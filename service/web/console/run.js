@@ -64,18 +64,16 @@ export class RunView {
   #showState() {
     const { run, view } = this;
     setLevel(view, STATES[run.state].level);
-    setText(find(view, ".outcome"), outcomeOf(run));
     // A screen reader is told of the end, and not of each second before it.
     find(view, ".outcome").ariaLive = hasEnded(run) ? "polite" : null;
+    setText(find(view, ".outcome"), outcomeOf(run));
     document.title = `${STATES[run.state].word} · ${run.job} · tidepool`;
     find(view, ".cancel").hidden = hasEnded(run);
     showFacts(view, {
       "Started by": callerOf(run),
       "Asked at": moment(run.queued_at),
       ...(run.exit_code ? { "Exit code": String(run.exit_code) } : {}),
-      ...Object.fromEntries(
-        paramsOf(run).map(([name, value]) => [name.replaceAll("_", " "), value]),
-      ),
+      ...Object.fromEntries(paramsOf(run)),
     });
     showEntries(
       find(view, ".attempts"),

@@ -1,9 +1,9 @@
 // Runs and schedules in plain words. Times are in the reader's zone.
 
-import { age, duration, listed } from "../shared/format.js";
+import { age, duration } from "../shared/format.js";
 import { now } from "./api.js";
 
-/** @import { Run, Schedule, State } from "./types.js" */
+/** @import { Run, Schedule, State, Value } from "./types.js" */
 
 /** @type {Record<State, {word: string, level: string}>} */
 export const STATES = {
@@ -15,10 +15,19 @@ export const STATES = {
   cancelled: { word: "Cancelled", level: "quiet" },
 };
 
-const moments = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
+const thisYear = new Intl.DateTimeFormat(undefined, {
+  month: "short",
+  day: "numeric",
+  hour: "numeric",
+  minute: "2-digit",
+});
+const anyYear = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
 
 /** @param {string} time */
-export const moment = (time) => moments.format(new Date(time));
+export function moment(time) {
+  const date = new Date(time);
+  return (date.getFullYear() === new Date().getFullYear() ? thisYear : anyYear).format(date);
+}
 
 /** @param {Run} run */
 export const hasEnded = ({ state }) => state !== "queued" && state !== "running";
@@ -44,21 +53,27 @@ export function outcomeOf(run) {
 /** @param {Run} run */
 export const callerOf = ({ caller, peer }) => caller ?? peer.replace(/:\d+$/, "");
 
-/** The server gives a secret as null. @param {Run} run @returns {[string, string][]} */
-export const paramsOf = ({ params }) =>
-  Object.entries(params ?? {}).map(([name, value]) => [
-    name,
-    [value ?? "(secret)"].flat().join(", "),
-  ]);
+/** The server gives a secret as null. @param {Value | Value[] | null} value */
+function wordsFor(value) {
+  if (typeof value === "boolean") return value ? "yes" : "no";
+  return [value ?? "(secret)"].flat().join(", ");
+}
 
-/** @param {Schedule} schedule */
+/** @param {Run} run */
+export const paramsOf = ({ params }) =>
+  Object.entries(params ?? {}).map(([name, value]) => [name.replaceAll("_", " "), wordsFor(value)]);
+
+/** A line for each of its times. @param {Schedule} schedule */
 export const courseOf = ({ next, last_due, last_state, last_skipped }) =>
-  listed([
-    next !== null && `Next ${moment(next)}`,
-    last_state !== null && `last run ${STATES[last_state].word.toLowerCase()}`,
-    last_state !== null && last_due !== null && moment(last_due),
-    last_skipped !== null && `skipped ${moment(last_skipped)}`,
-  ]);
+  [
+    next && `Next run ${moment(next)}`,
+    last_due &&
+      last_state &&
+      `Last run ${moment(last_due)}: ${STATES[last_state].word.toLowerCase()}`,
+    last_skipped && `Skipped ${moment(last_skipped)}, as a run was unfinished`,
+  ]
+    .filter(Boolean)
+    .join("\n");
 
 export const addressOf = {
   /** @param {string} name */
