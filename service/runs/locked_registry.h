@@ -1,6 +1,7 @@
 #pragma once
 
-#include <type_traits>
+#include <atomic>
+#include <cstddef>
 #include <utility>
 
 #include "core/log.h"
@@ -21,8 +22,8 @@ class LockedRegistry {
   void with(Use use) {
     os::Lock lock(mutex_);
     use(registry_);
-    const Effects effects = registry_.take_effects();
-    const bool is_quiet = is_watched_ && !registry_.is_busy();
+    Effects effects = registry_.take_effects();
+    ++carrying_out_;
     lock.unlock();
     for (const auto& effect : effects) {
       try {
@@ -32,7 +33,8 @@ class LockedRegistry {
         failures.warn("a request about a run has failed: {}", error.what());
       }
     }
-    if (is_quiet) quiet_.set();
+    effects.clear();
+    if (--carrying_out_ == 0 && is_watched_) quiet_.set();
   }
 
   template <typename Read>
@@ -41,13 +43,14 @@ class LockedRegistry {
     return read(std::as_const(registry_));
   }
 
-  // For one thread. `is_done` can hold only while the registry is not busy.
+  // For one thread. It waits for effects too, since they may hold pools, and a pool must not be
+  // destroyed by its own worker.
   template <typename IsDone>
   bool wait_until(core::Instant deadline, IsDone is_done) {
     for (;;) {
       os::Lock lock(mutex_);
       is_watched_ = true;
-      if (is_done(std::as_const(registry_))) return true;
+      if (carrying_out_ == 0 && is_done(std::as_const(registry_))) return true;
       lock.unlock();
       if (!quiet_.wait_until(deadline)) return false;
     }
@@ -56,7 +59,8 @@ class LockedRegistry {
  private:
   mutable os::Mutex mutex_;
   Registry registry_ TIDEPOOL_GUARDED_BY(mutex_);
-  bool is_watched_ TIDEPOOL_GUARDED_BY(mutex_) = false;
+  std::atomic<std::size_t> carrying_out_{0};  // Threads.
+  std::atomic<bool> is_watched_{false};
   os::Event quiet_;
 };
 

@@ -357,6 +357,7 @@ void Runs::close() {
       if (is_closed) runs.let_go();
     });
   }
+  parts_->registry.wait_until(core::Instant::max(), [](const Registry&) { return true; });
 }
 
 }  // namespace tidepool::service

@@ -179,7 +179,7 @@ def execute(store, sql):
         (lambda store: overwrite(store, 0), "damaged"),
         (lambda store: overwrite(store, store.stat().st_size // 2), "damaged"),
         (lambda store: os.truncate(store, 10_000), "damaged"),
-        (lambda store: execute(store, "PRAGMA user_version = 2"), "from a newer release"),
+        (lambda store: execute(store, "PRAGMA user_version = 3"), "from a newer release"),
         (lambda store: execute(store, "PRAGMA application_id = 0"), "other program's database"),
     ],
 )

@@ -461,6 +461,7 @@ class RunSimulation {
         for (const TaskPtr& task : server_->tasks(TaskPlace::taken)) {
           if (task->is_attached) continue;
           note("a worker is interrupted as it waits for the store");
+          task->is_stopped = task->is_cut_short = true;
           return server_->hand_back(task, core::Fate::ran_too_long);
         }
         return;
