@@ -57,10 +57,10 @@ std::optional<Rejection> Access::sign_in(const ServerSettings& settings, std::st
     if (rejection) return rejection;
   }
   if (key && key->has_expired()) {
-    AccessLog::shared().refused(key->name, client, "it has expired", now);
+    AccessLog::shared().refused(key->name, client, "it has expired");
     return Rejection{{ErrorCode::unauthorized, "this key has expired"}, now};
   }
-  if (key && digest != digest_) AccessLog::shared().used(key->name, client, now);
+  if (key && digest != digest_) AccessLog::shared().used(key->name, client);
   proof_ = is_token ? Proof::token : Proof::key;
   digest_ = digest;
   client_ = client;
@@ -93,7 +93,7 @@ std::string Access::name(const ServerSettings& settings) const {
 }
 
 Error Access::forbid(const Key& key, const std::string& action) const {
-  AccessLog::shared().refused(key.name, client_, "it may not " + action, core::Clock::now());
+  AccessLog::shared().refused(key.name, client_, "it may not " + action);
   return {ErrorCode::forbidden, "this key may not " + action};
 }
 

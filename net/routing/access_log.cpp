@@ -11,8 +11,8 @@ AccessLog& AccessLog::shared() {
   return instance;
 }
 
-std::optional<std::string> AccessLog::Record::admit(core::Instant now) {
-  if (!kLines.admits(paid_up, now)) {
+std::optional<std::string> AccessLog::Record::admit() {
+  if (!kLines.admits(paid_up, core::Clock::now())) {
     ++skipped;
     return std::nullopt;
   }
@@ -21,21 +21,20 @@ std::optional<std::string> AccessLog::Record::admit(core::Instant now) {
                      std::exchange(skipped, 0));
 }
 
-void AccessLog::used(const std::string& key, const Endpoint& client, core::Instant now) {
+void AccessLog::used(const std::string& key, const Endpoint& client) {
   const os::Lock lock(mutex_);
   Record& record = records_[key];
   if (record.addresses.contains(client.address)) return;
-  const auto ending = record.admit(now);
+  const auto ending = record.admit();
   if (!ending) return;  // Its next use from there is logged instead.
   if (record.addresses.size() == kMostAddresses) record.addresses.clear();
   record.addresses.insert(client.address);
   log::info("key {} is first used from {}{}", key, client.address.text(), *ending);
 }
 
-void AccessLog::refused(const std::string& key, const Endpoint& client, std::string_view why,
-                        core::Instant now) {
+void AccessLog::refused(const std::string& key, const Endpoint& client, std::string_view why) {
   const os::Lock lock(mutex_);
-  if (const auto ending = records_[key].admit(now)) {
+  if (const auto ending = records_[key].admit()) {
     log::warn("refused key {} from {}: {}{}", key, client.text(), why, *ending);
   }
 }

@@ -24,14 +24,13 @@ class AccessLog {
   static AccessLog& shared();
 
   // Logs only the first use from an address.
-  void used(const std::string& key, const Endpoint& client, core::Instant now);
-  void refused(const std::string& key, const Endpoint& client, std::string_view why,
-               core::Instant now);
+  void used(const std::string& key, const Endpoint& client);
+  void refused(const std::string& key, const Endpoint& client, std::string_view why);
 
  private:
   struct Record {
     // What ends the line, or nothing if it is to be left out.
-    std::optional<std::string> admit(core::Instant now);
+    std::optional<std::string> admit();
 
     std::set<IpAddress> addresses;
     core::Instant paid_up;

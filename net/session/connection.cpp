@@ -121,6 +121,7 @@ bool Connection::wants_large_reads() const {
 }
 
 void Connection::take_result(core::Result& result) {
+  if (counts_.input_is_paused) counts_.last_activity = owner_.now();  // The wait was not its doing.
   if (!pipeline_.take_result(result)) enter(Phase::closed, "a reply could not be completed");
 }
 

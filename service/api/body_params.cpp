@@ -11,6 +11,10 @@ namespace {
 
 net::Error bad_body(std::string why) { return {net::ErrorCode::bad_request, std::move(why)}; }
 
+net::Error not_flat() {
+  return bad_body("a param in JSON is a string, a number, true or false, or a list of them");
+}
+
 // A body that was saved as a file may have a byte-order mark and a last line end.
 std::string_view without_padding(std::string_view body) {
   constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF", kBlanks = " \t\r\n";
@@ -40,11 +44,11 @@ std::optional<net::Error> add_json_params(std::string& query, std::string_view b
   if (!json.is_object())
     return bad_body("the body must be one valid JSON object of params, in UTF-8");
   for (const auto& [name, value] : json.items()) {
+    if (value.is_object()) return not_flat();
+
     // Iterating over a plain value gives that value.
     for (const nlohmann::json& one : value) {
-      if (value.is_object() || !add_json_value(query, name, one)) {
-        return bad_body("a param in JSON is a string, a number, true or false, or a list of them");
-      }
+      if (!add_json_value(query, name, one)) return not_flat();
       if (query.size() > most_bytes) return bad_body("a list has too many values");
     }
   }

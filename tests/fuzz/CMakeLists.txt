@@ -6,8 +6,9 @@ endif()
 tidepool_sources(parsers "${PROJECT_SOURCE_DIR}/config")
 foreach(file core/format core/text core/url core/os/process_lookup_posix core/os/random_posix
         net/asio net/cidr net/key net/options net/port_set net/secret net/http/authorization
-        net/http/request_reader net/http/site net/listen/proxy_header net/work/request_parser
-        service/jobs/invocation service/runs/run_id service/runs/run_status)
+        net/http/body_reader net/http/multipart net/http/request_reader
+        net/http/site net/listen/proxy_header net/work/request_parser
+        service/api/body_params service/jobs/invocation service/runs/run_id service/runs/run_status)
   list(APPEND parsers "${PROJECT_SOURCE_DIR}/${file}.cpp")
 endforeach()
 
@@ -24,7 +25,7 @@ target_compile_options(fuzzed_parsers PUBLIC
 target_link_options(fuzzed_parsers INTERFACE -fsanitize=fuzzer,address,undefined)
 
 add_custom_target(fuzzers)
-foreach(name cidr config framing http proxy_header)
+foreach(name cidr config framing http multipart proxy_header)
   add_executable(${name}_fuzzer ${name}_fuzzer.cpp)
   tidepool_own_code(${name}_fuzzer)
   tidepool_use_libraries(${name}_fuzzer)

@@ -1,5 +1,5 @@
-// The first byte of an input sets the limit of a body, the second seeds the split into reads, and
-// the rest is what a client sends to an api listener.
+// The first two bytes of an input set the split into reads, and the rest is what a client sends to
+// an api listener.
 
 #include <algorithm>
 #include <random>
@@ -7,8 +7,9 @@
 #include "core/url.h"
 #include "net/http/authorization.h"
 #include "net/http/site.h"
+#include "service/api/body_params.h"
 #include "service/jobs/invocation.h"
-#include "service/runs/run_status.h"
+#include "service/runs/model/run_status.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/net/http_reading.h"
 
@@ -38,7 +39,7 @@ void check_params(std::string_view query) {
   }
 }
 
-void check_request(const net::HttpRequest& request) {
+void check_request(const net::HttpRequest& request, const std::string& body) {
   for (const auto& [name, value] : request.headers) {
     require(value.find_first_of("\r\n") == std::string::npos, "a header holds no line end");
   }
@@ -47,8 +48,7 @@ void check_request(const net::HttpRequest& request) {
   require(net::secret_in(request).value_or("").size() <= header_size, "a secret is in its header");
   require(!request.lists("Prefer", ","), "an item of a list holds no comma");
   net::names_loopback(request.header("Host").value_or(""));
-  require(core::percent_decoded(core::percent_encoded(request.body)) == request.body,
-          "escaping loses nothing");
+  require(core::percent_decoded(core::percent_encoded(body)) == body, "escaping loses nothing");
 
   check_params(request.query);
   service::RunFilter filter;
@@ -69,15 +69,18 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   if (size < 2) return 0;
   const std::string_view stream = as_text(data, size).substr(2);
   const auto whole = net::read_http(
-      stream, data[0], [&] { return size; }, check_request);
-  std::minstd_rand random(data[1]);
+      stream, [&] { return size; }, check_request);
+  std::minstd_rand random(data[0]);
   const auto split = net::read_http(
-      stream, data[0], [&] { return 1 + random() % (1U + data[1]); },
-      [&](const net::HttpRequest& request) {
-        require(request.body.size() <= data[0], "a body is within the limit");
+      stream, [&] { return 1 + random() % (1U + data[1]); },
+      [](const net::HttpRequest& request, const std::string& body) {
+        require(body.size() == request.body_size.value_or(body.size()),
+                "a body has its stated size");
       });
   require(without_fault(split) == without_fault(whole), "requests do not depend on the split");
   check_params(stream);
+  std::string query;
+  if (!service::add_params_of_body(query, stream, false)) check_params(query);
   return 0;
 }
 

@@ -1,5 +1,5 @@
-// Whole connections, through seeded random orders of reads, results, blocked writes, reloads,
-// resets and stops.
+// Whole connections, through seeded random orders of reads, results, deferred replies, blocked
+// writes, reloads, resets and stops.
 
 #include <gtest/gtest.h>
 
@@ -26,7 +26,17 @@ struct Sent {
   std::size_t input_end = 0;
   int runs = 0;
   bool told_to_stop = false;
+  bool is_deferred = false;
 };
+
+// Writes what is left of a reply, in pieces of this size.
+void send_in_pieces(const Responder& responder, std::string_view rest, std::size_t size) {
+  if (rest.size() <= size) return responder.finish(std::string(rest));
+  const auto next = [later = rest.substr(size), size](const Responder& again) {
+    send_in_pieces(again, later, size);
+  };
+  responder.write(std::string(rest.substr(0, size)), next, rest.size() - size);
+}
 
 struct Client {
   Protocol protocol;
@@ -58,9 +68,17 @@ class Trial {
       sent.told_to_stop = request.stop.stop_requested();
       return Reply::ok(sent.reply.substr(3, sent.reply.size() - 4));
     };
-    gate_->set_limit(1);
+    const auto defer = [this](const VerbCall& call) {
+      std::string_view argument = call.argument;
+      Sent& sent = sent_.at(core::parse_number<std::size_t>(core::take_word(argument)).value());
+      sent.is_deferred = true;
+      const auto count = [this](ErrorCode code) {
+        server_.pool->count_unrun(meaning_of(code).counted_as, 1);
+      };
+      return Deferred{queueing(sent), call.argument.size(), below(3) == 0, count};
+    };
     server_.settings.commands.push_back({"MAKE", "", {make, server_.pool}});
-    server_.settings.commands.push_back({"GATED", "", {make, server_.pool, gate_}});
+    server_.settings.commands.push_back({"LATER", "", {.defer = defer}});
     server_.settings.token = "token";
     reload();
     for (int i = 0; i < 3; ++i) connect();
@@ -96,11 +114,42 @@ class Trial {
     return choices.begin()[below(choices.size())];
   }
 
+  Continuation queueing(Sent& sent) {
+    return [this, &sent](const Responder& responder) { deferred_.emplace_back(responder, &sent); };
+  }
+
+  // Serves one deferred request as the runs would, in no particular order.
+  void serve_deferred() {
+    std::swap(deferred_[below(deferred_.size())], deferred_.back());
+    const auto [responder, sent] = deferred_.back();
+    deferred_.pop_back();
+    if (!responder.may_start()) {
+      ++replies_seen["postponed"];
+      return responder.postpone(queueing(*sent));
+    }
+    ++sent->runs;
+    const std::size_t pieces = one_of<std::size_t>({1, 2, 5});
+    replies_seen["in pieces"] += pieces > 1 ? 1 : 0;
+    send_in_pieces(responder, sent->reply, sent->reply.size() / pieces + 1);
+  }
+
+  void serve_all() {
+    do {
+      while (!deferred_.empty()) serve_deferred();
+      server_.run_pool();
+    } while (!deferred_.empty());
+  }
+
+  bool has_work() {
+    return !server_.pool->is_idle() || server_.has_results() || !deferred_.empty();
+  }
+
   void any_event() {
     Client& client = clients_[below(clients_.size())];
     const std::size_t choice = below(100);
     if (choice < 12) return send(client);
     if (choice < 37) return give(client, one_of<std::size_t>({1, 7, 100, 3000, 1 << 20, 1 << 20}));
+    if (choice < 47 && !deferred_.empty()) return serve_deferred();
     if (choice < 62) return server_.pool->step(below(ManualPool::kWorkers));
     if (choice < 77) return server_.deliver_results();
     if (choice < 85)
@@ -161,7 +210,7 @@ class Trial {
       const std::size_t padding = below(24) > 0 ? 0 : 20'000;
       const std::string number = std::to_string(sent_.size());
       const std::string argument = number + ' ' + std::string(padding, '.');
-      add(client, (below(6) == 0 ? "GATED " : "MAKE ") + argument,
+      add(client, (below(3) == 0 ? "LATER " : "MAKE ") + argument,
           {"OK " + number + std::string(reply_size, 'x') + '\n', true});
     }
   }
@@ -178,15 +227,18 @@ class Trial {
     if (!rest.empty() || client.half_closed) client.given += client.transport->give(rest);
   }
 
-  // Whatever an alarm does, the next is later, unless a connection is working through its input.
+  // Whatever an alarm does, the next is later, unless a connection is working through its input
+  // or has been evicted, and has yet to say so.
   void pass(core::Duration time) {
     const core::Instant end = server_.now + time;
     for (int rings = 0; server_.connections.next_alarm() <= end; ++rings) {
       const core::Instant rang = server_.now =
           std::max(server_.now, server_.connections.next_alarm());
       const int reports = server_.reports;
+      const std::size_t held = server_.budget.bytes();
       server_.connections.ring_alarms();
-      if (server_.reports > reports) {
+      const bool has_evicted = held > server_.budget.limit() && server_.budget.bytes() < held;
+      if (server_.reports > reports || has_evicted) {
         --rings;
         continue;
       }
@@ -202,25 +254,24 @@ class Trial {
       for (std::size_t written = 1, before = 0; written != before;) {
         before = std::exchange(written, 0);
         for (Client& client : clients_) client.transport->widen(1 << 30);
-        server_.run_pool();
+        serve_all();
         pass(100ms);
         for (const Client& client : clients_) written += client.transport->output.size();
       }
       pass(1s);
-      server_.run_pool();
+      serve_all();
       check();
     }
   }
 
   void check() {
     std::size_t least = 0;
-    bool holds_nothing = server_.pool->is_idle() && !server_.has_results();
+    bool holds_nothing = !has_work();
     for (Client& client : clients_) {
       check_output(client);
       if (!client.is_served()) continue;
       if (client.is_owed()) {
-        EXPECT_TRUE(!server_.pool->is_idle() || server_.has_results() ||
-                    client.transport->is_blocked() ||
+        EXPECT_TRUE(has_work() || client.transport->is_blocked() ||
                     server_.connections.next_alarm() <= server_.now + 500ms)
             << "a request is held with no wake-up";
       }
@@ -288,7 +339,9 @@ class Trial {
       }
     }
     if (count([](const Client& one) { return one.protocol == Protocol::echo; }) == 0) {
-      const auto add_runs = [](std::size_t sum, const Sent& sent) { return sum + sent.runs; };
+      const auto add_runs = [](std::size_t sum, const Sent& sent) {
+        return sum + (sent.is_deferred ? 0 : sent.runs);
+      };
       EXPECT_EQ(stats.completed(), std::accumulate(sent_.begin(), sent_.end(), 0ULL, add_runs));
     }
   }
@@ -296,9 +349,9 @@ class Trial {
   std::mt19937 random_;
   const bool harsh_, stops_;
   bool stopping_ = false, pool_stopped_ = false;
-  const std::shared_ptr<core::Gate> gate_ = std::make_shared<core::Gate>();
   std::deque<Sent> sent_;
   std::vector<const Sent*> never_to_run_;
+  std::vector<std::pair<Responder, Sent*>> deferred_;
   ManualServer server_;
   std::deque<Client> clients_;
 };
@@ -311,7 +364,8 @@ TEST(ConnectionProperty, EachRequestGetsOneReplyInOrderWhateverHappensWhen) {
     trial.run();
     for (const auto& [code, count] : trial.replies_seen) replies_seen[code] += count;
   }
-  for (const char* code : {"ok", "busy", "timeout", "interrupted", "unavailable"}) {
+  for (const char* code :
+       {"ok", "busy", "timeout", "interrupted", "unavailable", "postponed", "in pieces"}) {
     EXPECT_GT(replies_seen[code], 20) << "the trials seldom reach " << code;
   }
 }

@@ -1,13 +1,17 @@
 #include <gmock/gmock.h>
 
+#include "core/log.h"
 #include "core/text.h"
+#include "net/secret.h"
 #include "tests/net/manual_server.h"
 
 namespace tidepool::net {
 namespace {
 
 using namespace std::chrono_literals;
+using testing::ElementsAre;
 using testing::EndsWith;
+using testing::HasSubstr;
 using testing::StartsWith;
 
 std::string repeated(std::string_view text, int times) {
@@ -41,7 +45,7 @@ class ConnectionTest : public testing::Test {
     const auto transport = server_.connect(Protocol::http, address);
     transport->give(request);
     EXPECT_TRUE(transport->output_ended);
-    return transport->output;
+    return without_dates(transport->output);
   }
 
   ManualServer server_;
@@ -49,33 +53,39 @@ class ConnectionTest : public testing::Test {
   int fills_ = 0;
 };
 
-class WaitingTest : public ConnectionTest {
+class DeferredTest : public ConnectionTest {
  protected:
-  WaitingTest() {
-    const WaitingHandler keep = [this](const Request& request, const Answer& answer) {
-      asked_ += request.argument;
-      answers_.push_back(answer);
+  DeferredTest() {
+    const auto keeping = [this](bool only_reads) {
+      return Route{.defer = [this, only_reads](const VerbCall& call) {
+        const auto keep = [this, argument = call.argument](const Responder& responder) {
+          if (argument == "huge") throw std::bad_alloc();
+          asked_ += argument;
+          responders_.push_back(responder);
+        };
+        return Deferred{keep, call.argument.size(), only_reads};
+      }};
     };
-    server_.settings.commands.push_back({"WAIT", "", {.waiting_handler = keep}});
-    server_.settings.commands.push_back(
-        {"READ", "", {.waiting_handler = keep, .starts_when_due = true}});
+    server_.settings.commands.push_back({"WAIT", "", keeping(false)});
+    server_.settings.commands.push_back({"READ", "", keeping(true)});
     server_.reload();
   }
 
-  void answer(std::size_t index, const Answer::Content& content) {
-    answers_.at(index).give(content);
+  void answer(std::size_t index, const Reply& reply) {
+    responders_.at(index).finish(reply);
     server_.deliver_results();
   }
 
   std::string asked_;
-  std::vector<Answer> answers_;
+  std::vector<Responder> responders_;
 };
 
-TEST_F(WaitingTest, RepliesKeepTheirOrderAndOnlyTheFirstAnswerCounts) {
+TEST_F(DeferredTest, RepliesKeepTheirOrderAndOnlyTheFirstAnswerCounts) {
   const auto transport = client("WAIT a\nECHO b\nWAIT c\n");
   server_.run_pool();
   EXPECT_EQ(asked_, "ac");
-  answer(1, Refusal{"busy", "no room"});
+  responders_.at(1).fail({ErrorCode::busy, "no room"});
+  server_.deliver_results();
   EXPECT_EQ(transport->output, "");
   answer(0, Reply::ok("first"));
   answer(0, Reply::ok("second"));
@@ -83,7 +93,7 @@ TEST_F(WaitingTest, RepliesKeepTheirOrderAndOnlyTheFirstAnswerCounts) {
   EXPECT_EQ(server_.budget.bytes(), 0U);
 }
 
-TEST_F(WaitingTest, ReadsStartInTurnAndHoldNothingElseUp) {
+TEST_F(DeferredTest, ReadsStartInTurnAndHoldNothingElseUp) {
   const auto transport = client("READ a\nREAD b\nWAIT c\n");
   EXPECT_EQ(asked_, "ca");
   answer(1, Reply::ok("a"));
@@ -91,16 +101,136 @@ TEST_F(WaitingTest, ReadsStartInTurnAndHoldNothingElseUp) {
   EXPECT_EQ(transport->output, "OK a\n");
 }
 
-TEST_F(WaitingTest, AClosedConnectionWaitsOnlyForAnswersOnTheirWay) {
+TEST_F(DeferredTest, AClosedConnectionWaitsOnlyForAnswersOnTheirWay) {
   client("WAIT a\nWAIT b\nREAD c\n");
-  answers_.at(0).give(Reply::ok());
+  responders_.at(0).finish(Reply::ok());
   server_.connections.abort_all();
-  EXPECT_TRUE(answers_.at(1).stop_token().stop_requested());
+  EXPECT_TRUE(responders_.at(1).gone().stop_requested());
   EXPECT_FALSE(server_.connections.is_empty());
   server_.deliver_results();
   EXPECT_TRUE(server_.connections.is_empty());
-  answers_.at(1).give(Reply::ok());
+  responders_.at(1).finish(Reply::ok());
   EXPECT_FALSE(server_.has_results());
+}
+
+TEST_F(DeferredTest, AReplyThatWaitsForItsTurnHoldsLaterRequestsBack) {
+  const auto transport = client("WAIT a\nWAIT b\nWAIT c\n");
+  responders_.at(1).write(
+      "OK ", [](const Responder& rest) { rest.finish("b\n"); }, flow::kReplyAllowance);
+  server_.deliver_results();
+  EXPECT_GE(server_.budget.reply_bytes(), flow::kReplyAllowance);
+  EXPECT_TRUE(responders_.at(0).may_start());
+  ASSERT_FALSE(responders_.at(2).may_start());
+  responders_.at(2).postpone([](const Responder& resumed) { resumed.finish(Reply::ok("c")); });
+  server_.run_pool();
+  EXPECT_EQ(transport->output, "");
+  answer(0, Reply::ok("a"));
+  server_.run_pool();
+  EXPECT_EQ(transport->output, "OK a\nOK b\nOK c\n");
+  EXPECT_EQ(server_.budget.bytes(), 0U);
+}
+
+TEST_F(DeferredTest, AFailureAmidAReplyClosesTheConnection) {
+  const auto transport = client("WAIT a\nPING\n");
+  responders_.at(0).write("DATA 9\nsome", [](const Responder& rest) {
+    rest.fail({ErrorCode::failed, "lost"});
+  });
+  server_.run_pool();
+  EXPECT_EQ(transport->output, "DATA 9\nsome");
+  EXPECT_TRUE(transport->is_closed());
+}
+
+TEST_F(DeferredTest, WantOfMemoryFailsOneRequest) {
+  const auto transport = client("READ huge\nPING\n");
+  server_.run_pool();
+  EXPECT_EQ(transport->output, "ERR failed the server is out of memory\nOK PONG\n");
+}
+
+TEST_F(DeferredTest, TheirRecordsCountWhileRequestsAreTakenIn) {
+  server_.settings.limits.max_buffered_bytes = 4 << 20;
+  server_.reload();
+  for (int i = 0; i < 100; ++i) client(repeated("WAIT\n", 200));
+  EXPECT_LT(server_.budget.bytes(), 4U << 20);
+  EXPECT_LT(responders_.size(), 4096U);
+}
+
+class LoggedTest : public DeferredTest {
+ protected:
+  LoggedTest() {
+    log::set_level(log::Level::info);
+    log::set_writer([this](log::Level, std::string_view line) { lines_.emplace_back(line); });
+  }
+  ~LoggedTest() override { log::set_writer({}); }
+
+  std::vector<std::string> lines_;
+};
+
+TEST_F(LoggedTest, EachRequestGetsOneLineWithItsOutcomeAndWithoutItsArgument) {
+  server_.logs_requests = true;
+  client("ECHO private\nECHO private\nprivate\nPING\nDATA private\nWAIT private\nWAIT private\n");
+  server_.run_pool();
+  answer(0, Reply::failed("private"));
+  server_.connections.abort_all();
+  const auto line = [](const std::string& what, const std::string& outcome) {
+    return testing::AllOf(StartsWith("request " + what + " from "),
+                          HasSubstr("no key: " + outcome + " after "),
+                          testing::Not(HasSubstr("private")));
+  };
+  EXPECT_THAT(lines_, ElementsAre(line("ECHO", "ok"), line("ECHO", "ok"),
+                                  line("an unknown verb", "unknown_command"), line("PING", "ok"),
+                                  line("a request that was not read", "bad_request"),
+                                  line("WAIT", "failed"), line("WAIT", "unanswered")));
+}
+
+TEST_F(LoggedTest, AFloodOfRefusalsIsBoundedAndHidesNoOtherKey) {
+  const std::string unique = new_secret();
+  server_.settings.keys = {{"loud" + unique, sha256("loud")}, {"quiet" + unique, sha256("quiet")}};
+  server_.reload();
+  client("AUTH loud\n" + repeated("ECHO\n", 2000));
+  for (int i = 0; i < 2; ++i) client("AUTH quiet\nECHO\n");
+  EXPECT_LT(lines_.size(), 200U);
+  EXPECT_THAT(lines_, testing::Contains(StartsWith("key quiet")).Times(1));
+  EXPECT_THAT(lines_, testing::Contains(StartsWith("refused key quiet")).Times(2));
+}
+
+TEST_F(ConnectionTest, ARemovedTokenShutsItsConnectionsOutForGood) {
+  server_.settings.token = "old";
+  server_.settings.keys = {{"one", sha256("one")}};
+  server_.reload();
+  const auto holder = client("AUTH old\n");
+  server_.settings.token.reset();
+  server_.reload();
+  server_.settings.token = "new";
+  server_.reload();
+  holder->give("STATS\n");
+  EXPECT_THAT(holder->output, StartsWith("OK\nERR unauthorized"));
+}
+
+TEST_F(ConnectionTest, AKeyIsRefusedFromTheDayAfterItExpiresAlsoOnAnOpenConnection) {
+  const auto today = std::chrono::floor<std::chrono::days>(std::chrono::system_clock::now());
+  server_.settings.keys = {{"one", sha256("one"), {}, {"*"}, false, today + std::chrono::days(1)}};
+  server_.reload();
+  const auto holder = client("AUTH one\nSTATS\n");
+  server_.pass(1s);
+  server_.settings.keys.front().expires = today - std::chrono::days(1);
+  server_.reload();
+  holder->give("STATS\n");
+  EXPECT_THAT(holder->output, StartsWith("OK\nOK {}\nERR unauthorized"));
+  EXPECT_EQ(client("AUTH one\n")->output, "ERR unauthorized this key has expired\n");
+}
+
+TEST_F(ConnectionTest, AClientIsNotIdleWhileItTakesWhatTheSystemHasBuffered) {
+  server_.settings.limits.idle_timeout = 1s;
+  server_.reload();
+  const auto slow = client({});
+  slow->window = 0;
+  slow->give("PING\n");
+  for (slow->undelivered = 10; slow->undelivered > 1; --slow->undelivered) {
+    server_.pass(1s);
+    ASSERT_FALSE(slow->is_closed());
+  }
+  server_.pass(2s);
+  EXPECT_TRUE(slow->is_closed());
 }
 
 TEST_F(ConnectionTest, AnEchoBehindAFullQueueCostsNothingWhileItWaits) {
@@ -156,20 +286,6 @@ TEST_F(ConnectionTest, WorkersDoNotRunFarAheadOfABusyIoThread) {
   EXPECT_EQ(fills_, 50);
 }
 
-TEST_F(ConnectionTest, TicketsCountWhileRequestsAreTakenIn) {
-  struct Unused final : Ticket {
-    Reply run(const Request& /*request*/) override { return {}; }
-    void refused(std::string_view /*why*/) override {}
-  };
-  Route& route = server_.settings.commands.back().route;
-  route.ticket_office = [](const Ticket::Holder&) { return std::make_unique<Unused>(); };
-  server_.settings.commands.push_back({"RUN", "", {}, {Target{"job", route}}});
-  server_.settings.limits.max_buffered_bytes = 4 << 20;
-  server_.reload();
-  for (int i = 0; i < 100; ++i) client(repeated("RUN job\n", 200));
-  EXPECT_LT(server_.budget.bytes(), 4U << 20);
-}
-
 TEST_F(ConnectionTest, RequestsHeldOutsideAPoolCountAsWithdrawnWhenTheirClientLeaves) {
   const auto deaf = client({});
   deaf->window = 0;
@@ -216,23 +332,20 @@ TEST_F(ConnectionTest, AResetIsFoundWhileNothingIsRead) {
   EXPECT_EQ(stuck_pool_->stats().count(core::Outcome::withdrawn), 1U);
 }
 
-TEST_F(ConnectionTest, AJobsParamsAreCheckedBeforeItIsQueuedAndReachItsHandler) {
-  const auto job = [this](const std::string& name) {
-    const Handler show = [name](const Request& request) {
-      return Reply::ok(name + '|' + std::string(request.params) + '|' +
-                       std::string(request.argument));
+TEST_F(ConnectionTest, AJobIsFoundByItsLongestNameAndGetsItsParams) {
+  const auto job = [](const std::string& name) {
+    const auto show = [name](const VerbCall& call) {
+      const Reply reply = Reply::ok(name + '|' + call.params + '|' + call.argument);
+      return Deferred{[reply](const Responder& responder) { responder.finish(reply); }};
     };
-    return Target{name, {show, server_.pool}, "about " + name, [](std::string_view query) {
-                    return query == "bad" ? std::optional<std::string>("no good") : std::nullopt;
-                  }};
+    return Target{name, {.defer = show}, "about " + name};
   };
   server_.settings.commands.push_back({"RUN", "", {}, {job("a"), job("a?b")}});
   server_.reload();
-  const auto caller = client("RUN a?x=1 in\nRUN a?bad\nRUN A?B\nRUN a?b?y\nRUN z?x\nHELP A\n");
-  EXPECT_EQ(server_.pool->queued(), 3U);
+  const auto caller = client("RUN a?x=1 in\nRUN A?B\nRUN a?b?y\nRUN z?x\nHELP A\n");
   server_.run_pool();
   EXPECT_EQ(caller->output,
-            "OK a|x=1|in\nERR bad_request no good\nOK a?b||\nOK a?b|y|\n"
+            "OK a|x=1|in\nOK a?b||\nOK a?b|y|\n"
             "ERR bad_request no job is named \"z\"; HELP lists them\nOK about a\n");
 }
 

@@ -42,6 +42,7 @@ class FakeTransport final : public Transport {
   std::size_t window = 1 << 30;
   bool output_ended = false;
   bool delivering = false;
+  std::size_t undelivered = 0;
   int probes = 0;
 
  private:
@@ -63,6 +64,8 @@ class FakeTransport final : public Transport {
   }
 
   std::size_t unsent_bytes() const override { return unsent_.size(); }
+
+  std::size_t undelivered_bytes() override { return undelivered; }
 
   void end_output() override {
     EXPECT_TRUE(unsent_.empty());

@@ -47,6 +47,7 @@ class Chooser {
     counts.reading = !counts.saw_end && counts.unparsed_bytes == 0 && flip();
     counts.sends_ahead = flip();
     counts.turn_is_over = flip();
+    counts.input_is_paused = counts.phase == Phase::open && !counts.reading && flip();
     counts.last_activity = past();
     counts.last_probe = past();
     counts.lingering_since = past();
@@ -67,7 +68,8 @@ class Chooser {
 
 void check_wait(const Counts& counts, const Rules& rules, core::Instant until) {
   const bool blocked = counts.unsent_bytes > 0, paused = kNow < counts.paused_until;
-  const bool will_wake = blocked || counts.in_pools > 0 || until != kNever;
+  const bool will_wake =
+      blocked || counts.in_pools > 0 || counts.input_is_paused || until != kNever;
   const bool holds_something = counts.requests > 0 || counts.unparsed_bytes > 0;
   ASSERT_TRUE(will_wake || (!holds_something && counts.reading)) << "it waits for ever";
 
@@ -89,7 +91,7 @@ bool is_sound(Action action, const Counts& counts, const Rules& rules) {
   const bool owes_nothing = counts.requests == 0 && counts.unsent_bytes == 0;
   switch (action) {
     case Action::parse:
-      return counts.unparsed_bytes > 0 &&
+      return counts.unparsed_bytes > 0 && !counts.input_is_paused &&
              (counts.requests < rules.max_pipeline || rules.stopping_since);
     case Action::end_input:
       return counts.saw_end && counts.unparsed_bytes == 0;
@@ -100,13 +102,16 @@ bool is_sound(Action action, const Counts& counts, const Rules& rules) {
     case Action::write:
       return counts.next_due == Place::answered && counts.unsent_bytes == 0;
     case Action::read:
-      return !counts.reading && !counts.saw_end && counts.unparsed_bytes == 0;
+      return !counts.reading && !counts.input_is_paused && !counts.saw_end &&
+             counts.unparsed_bytes == 0;
     case Action::expire:
       return counts.deadline <= kNow;
     case Action::probe:
       return !counts.reading && counts.last_probe < kNow;
     case Action::abort_idle:
       return counts.unsent_bytes > 0 && rules.idle_timeout > 0s;
+    case Action::finish_for_stop:  // Paused input is the rest of a request that is not yet taken.
+      return owes_nothing && (counts.unparsed_bytes == 0 || counts.input_is_paused);
     default:
       return owes_nothing && counts.unparsed_bytes == 0;
   }

@@ -15,7 +15,7 @@ using testing::StartsWith;
 
 std::vector<std::string> read(std::string_view stream, std::size_t piece = 1 << 20) {
   return read_http(
-      stream, 10, [piece] { return piece; }, [](const HttpRequest&) {});
+      stream, [piece] { return piece; }, [](const auto&...) {});
 }
 
 std::string head_of_size(std::size_t size) {
@@ -47,7 +47,8 @@ TEST(HttpRequestReader, RejectsWhatIsNotOneClearRequest) {
         "Content-Length: 5\r\nTransfer-Encoding: chunked",
         "Transfer-Encoding: chunked\r\nContent-Length: 5", "Transfer-Encoding: gzip, chunked",
         "Transfer-Encoding: identity", "Transfer-Encoding: chunked\r\nTransfer-Encoding: chunked",
-        "X: y\rTransfer-Encoding: chunked", "X: y\nTransfer-Encoding: chunked"}) {
+        "X: y\rTransfer-Encoding: chunked", "X: y\nTransfer-Encoding: chunked",
+        "X: y\r\n Transfer-Encoding: chunked", "X y: z", ": z"}) {
     EXPECT_THAT(read(fmt::format("POST / HTTP/1.1\r\n{}\r\n\r\n0\r\n\r\n", headers)),
                 ElementsAre("invalid"))
         << headers;
@@ -60,10 +61,36 @@ TEST(HttpRequestReader, TakesAHeadUpToTheLimitAndNoMore) {
   EXPECT_THAT(read(head_of_size(HttpRequestReader::kMaxHeadBytes + 1)), ElementsAre("too large"));
 }
 
-TEST(HttpRequestReader, RefusesALargeBodyAsSoonAsItsSizeIsKnown) {
-  EXPECT_THAT(read("POST / HTTP/1.1\r\nContent-Length: 11\r\n\r\n"), ElementsAre("too large"));
-  EXPECT_THAT(read("POST / HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\nb\r\n12345678901"),
-              ElementsAre("too large"));
+TEST(HttpRequestReader, RejectsEveryChangeToALineEndOfTheFraming) {
+  const std::string request =
+      "POST / HTTP/1.1\r\nEmpty:\r\nX: y\r\nTransfer-Encoding: chunked\r\n\r\n"
+      "2;a=b\r\nhi\r\n1\r\n!\r\n0\r\nLast: z\r\n\r\n";
+  ASSERT_THAT(read(request), ElementsAre(EndsWith("hi!")));
+  for (std::size_t at = 0; (at = request.find("\r\n", at + 1)) != std::string::npos;) {
+    for (const char* changed : {"\r", "\n", "\rX", "\r\r\n", "\n\r"}) {
+      for (const std::size_t piece : {1, 1000}) {
+        const std::string stream = std::string(request).replace(at, 2, changed) + request;
+        EXPECT_THAT(read(stream, piece), ElementsAre("invalid")) << testing::PrintToString(stream);
+      }
+    }
+  }
+}
+
+TEST(HttpRequestReader, RejectsChunksThatAreNotExact) {
+  for (const char* chunks :
+       {"2\r\nhiXX0", "0x2\r\nhi\r\n0", "+2\r\nhi\r\n0", " 2\r\nhi\r\n0", "2 x\r\nhi\r\n0", "\r\n0",
+        "10000000000000002\r\nhi\r\n0", "0\r\nGET /a:b HTTP/1.1"}) {
+    EXPECT_THAT(read(fmt::format("POST / HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n{}\r\n\r\n",
+                                 chunks)),
+                ElementsAre("invalid"))
+        << chunks;
+  }
+}
+
+TEST(HttpRequestReader, TakesRawUtf8InATargetAndARequestTypedByHand) {
+  EXPECT_THAT(read("GET /a?name=Zo\xC3\xAB HTTP/1.1\r\n\r\n"),
+              ElementsAre(HasSubstr("?name=Zo\xC3\xAB ")));
+  EXPECT_THAT(read("GET /healthz HTTP/1.0\n\n"), ElementsAre(StartsWith("GET /healthz")));
 }
 
 TEST(IsCrossSite, GoesByWhatTheBrowserSays) {
@@ -95,15 +122,17 @@ TEST(NamesLoopback, RefusesNamesThatOnlyResembleIt) {
 
 TEST(HttpEncoding, GivesTheStatusAndTheLengthOfTheBody) {
   const HttpResponse response = plain_response(503, "paused");
-  const std::string head = HttpEncoding::of({.method = "HEAD"}).wire(response);
+  const std::string head = HttpEncoding::keeping({.method = "HEAD"}).encode_content(response);
   EXPECT_THAT(head, StartsWith("HTTP/1.1 503 Service Unavailable\r\n"));
   EXPECT_THAT(head, HasSubstr("\r\nContent-Length: 7\r\n"));
   EXPECT_THAT(head, EndsWith("\r\n\r\n"));
-  EXPECT_EQ(HttpEncoding::of({.method = "GET"}).wire(response), head + "paused\n");
+  EXPECT_THAT(head, HasSubstr(" GMT\r\n"));
+  EXPECT_THAT(HttpEncoding::keeping({.method = "GET"}).encode_content(response),
+              EndsWith("\r\n\r\npaused\n"));
 }
 
 TEST(Problem, IsValidJsonWhateverTheDetail) {
-  EXPECT_THAT(problem(500, "failed", "\"\xff\n").body, HasSubstr("\"\\\"\xEF\xBF\xBD\\n\"}"));
+  EXPECT_THAT(problem({ErrorCode::failed, "\"\xff\n"}).body, HasSubstr("\"\\\"\xEF\xBF\xBD\\n\"}"));
 }
 
 // The example in RFC 4231, section 4.3.

@@ -5,8 +5,7 @@
 #include <vector>
 
 #include "net/echo/echo_session.h"
-#include "net/http/api_session.h"
-#include "net/http/monitor_session.h"
+#include "net/http/http_session.h"
 #include "net/http/response.h"
 #include "net/session/connection_set.h"
 #include "net/session/inbox.h"
@@ -15,6 +14,14 @@
 #include "tests/net/manual_pool.h"
 
 namespace tidepool::net {
+
+// So that responses from different seconds can be compared.
+inline std::string without_dates(std::string wire) {
+  for (std::size_t at = 0; (at = wire.find("\r\nDate: ")) != std::string::npos;) {
+    wire.erase(at, wire.find('\r', at + 1) - at);
+  }
+  return wire;
+}
 
 // The connections of one I/O thread, with no thread, socket or real clock.
 class ManualServer final : private Reporter {
@@ -37,15 +44,15 @@ class ManualServer final : private Reporter {
 
   std::shared_ptr<FakeTransport> connect(Protocol protocol, const std::string& address = "::1") {
     const auto listener = std::make_shared<const ListenerOptions>(
-        ListenerOptions{.protocol = protocol, .address = address});
+        ListenerOptions{.protocol = protocol, .address = address, .log_requests = logs_requests});
     auto transport = std::make_shared<FakeTransport>();
     Arrival arrival{Role::client, {.listener = listener}, transport};
     Reporter& reporter = *this;
     if (protocol == Protocol::http) {
       arrival.role = Role::monitor;
-      arrival.session = std::make_unique<MonitorSession>(reporter, counters);
+      arrival.session = std::make_unique<HttpSession>(*listener, reporter, counters);
     } else if (protocol == Protocol::api) {
-      arrival.session = std::make_unique<ApiSession>(*listener);
+      arrival.session = std::make_unique<HttpSession>(*listener);
     } else if (protocol == Protocol::echo) {
       arrival.session = std::make_unique<EchoSession>();
     } else {
@@ -87,6 +94,7 @@ class ManualServer final : private Reporter {
   }
 
   core::Instant now = core::Instant() + std::chrono::hours(1);
+  bool logs_requests = false;
   int reports = 0;  // Each takes a millisecond.
   const std::shared_ptr<ManualPool> pool = std::make_shared<ManualPool>(now);
   ServerSettings settings;

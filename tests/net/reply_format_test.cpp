@@ -10,9 +10,7 @@ namespace {
 using namespace std::string_literals;
 
 std::string wire(const Reply& reply, bool crlf = false) {
-  std::string bytes;
-  append_reply(bytes, reply, crlf);
-  return bytes;
+  return line_encoding(crlf).encode(reply);
 }
 
 TEST(ReplyFormat, TextStaysOnTheLineUnlessItHoldsALineFeed) {

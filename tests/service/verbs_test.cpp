@@ -19,8 +19,7 @@ using namespace std::string_literals;
 // The reply as a client sees it, without its line end.
 std::string ask(const Handler& verb, std::string_view argument, const std::stop_token& stop = {}) {
   const AppSettings app;
-  std::string wire;
-  net::append_reply(wire, verb({argument, "127.0.0.1:1", stop, app}), false);
+  std::string wire = net::line_encoding(false).encode(verb({argument, "127.0.0.1:1", stop, app}));
   wire.pop_back();
   return wire;
 }
