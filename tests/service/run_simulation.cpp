@@ -198,6 +198,8 @@ class RunSimulation {
                                &SimulatedServer::Task::id) == 1,
             "one attempt of a run is alive at a time");
     if (!run.detached || story->file != files_deleted_) return;
+    // One that was ended before its worker got this far may have been deleted since.
+    if (is_small_ && !stored().contains(run.id)) return;
     const RunStatus& saved = stored().at(run.id).status;
     require(saved.latest.state != RunState::queued || saved.earlier.size() == attempt,
             "an attempt is on disk before it starts");
