@@ -211,8 +211,9 @@ sys.exit(first)
 def test_an_idempotency_key_gives_the_first_run_again(api):
     once = {"Idempotency-Key": "order 7"}
     run = start(api, "/jobs/cat", b"first", once)
-    assert start(api, "/jobs/cat", b"second", once) == run
-    waited = request(api, "POST", "/jobs/cat", b"third", once)
+    assert start(api, "/jobs/cat", b"first", once) == run
+    assert problem(request(api, "POST", "/jobs/cat", b"second", once)) == (422, "bad_request")
+    waited = request(api, "POST", "/jobs/cat", b"first", once)
     assert (waited.status, waited.body, waited.headers["Tidepool-Run"]) == (200, b"first", run)
     assert start(api, "/jobs/later", b"", once) != run
 
