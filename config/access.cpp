@@ -6,6 +6,7 @@
 #include "config/listeners.h"
 #include "config/paths.h"
 #include "config/pools.h"
+#include "config/secret_file.h"
 #include "core/format.h"
 #include "core/text.h"
 
@@ -43,7 +44,7 @@ Type<std::string> secret(const char* what, const char* if_empty) {
     return secret;
   });
   type.schema.set("minLength", Node::number(1));
-  return type;
+  return or_file(type);
 }
 
 std::string read_key_name(const Value& key, const Context& in) {
@@ -67,7 +68,7 @@ std::string read_granted_job(const Value& value, const Context& /*in*/) {
 void check_granted_jobs(const Value& config, const Context& /*in*/, const Settings& settings) {
   const auto auth = config.find("auth");
   const auto keys = auth ? auth->find("keys") : std::nullopt;
-  if (!keys) return;
+  if (!keys || settings.job_folder) return;
   std::vector<std::string_view> names{net::Key::kAll};
   for (const auto& entry : settings.jobs) names.emplace_back(entry.first);
   for (const Value& key : keys->members(LetterCase::ignored)) {
@@ -75,6 +76,19 @@ void check_granted_jobs(const Value& config, const Context& /*in*/, const Settin
     if (!jobs) continue;
     for (const Value& job : jobs->items()) job.one_of(names, "a job defined under \"jobs\"");
   }
+}
+
+std::vector<std::string> unknown_granted_jobs(const Settings& settings) {
+  std::vector<std::string> warnings;
+  for (const auto& [name, key] : settings.keys) {
+    for (const std::string& job : key.jobs) {
+      if (job == net::Key::kAll || settings.jobs.contains(job)) continue;
+      warnings.push_back(fmt::format(
+          "auth.keys.{}.jobs: there is no job {}; correct the name, or add its job file", name,
+          shown(job)));
+    }
+  }
+  return warnings;
 }
 
 std::string read_granted_verb(const Value& value, const Context& in) {

@@ -2,13 +2,14 @@
 
 #include <map>
 #include <string>
+#include <vector>
 
 #include "config/type.h"
 
 // The token, keys and webhooks.
 namespace tidepool::config {
 
-// Text that is sent as it is, in a line or a header. `what` is as in "the token".
+// Text that is sent as it is, in a line or a header, or its file. `what` is as in "the token".
 Type<std::string> secret(const char* what, const char* if_empty);
 
 std::string read_key_name(const Value& key, const Context& in);
@@ -19,8 +20,12 @@ std::string read_granted_verb(const Value& value, const Context& in);
 // Gives each key its name. No two may have the same secret.
 void check_keys(const Value& object, const Context& in, std::map<std::string, net::Key>& keys);
 
-// Each job that a key lists must exist. The table has the jobs after the keys.
+// Without a job folder, each job that a key lists must exist. The table has the jobs after the
+// keys.
 void check_granted_jobs(const Value& config, const Context& in, const Settings& settings);
+
+// With one, a warning for each that does not, once all the jobs are known.
+std::vector<std::string> unknown_granted_jobs(const Settings& settings);
 
 std::string read_header_name(const Value& value, const Context& in);
 

@@ -1,25 +1,14 @@
 #include "config/config.h"
 
-#include <system_error>
+#include <utility>
 
+#include "config/job_catalog.h"
 #include "config/keys.h"
-#include "config/read_text.h"
 #include "core/text.h"
 
 namespace tidepool::config {
 
 namespace fs = std::filesystem;
-
-namespace {
-
-const char* advice_on(std::error_code failure) {
-  if (failure == std::errc::permission_denied) {
-    return "; use an account that may read it, such as an elevated prompt or root";
-  }
-  return failure == std::errc::no_such_file_or_directory ? "; check the path" : "";
-}
-
-}  // namespace
 
 Settings defaults(const fs::path& folder) {
   Settings settings;
@@ -35,23 +24,22 @@ Settings parse(std::string_view text, const fs::path& file, const Verbs& verbs) 
   const Node root = parse_document(text, file_name);
   Settings settings = defaults(folder);
   const Type<Settings>& type = config_type();
-  type.read(Value(root, file_name), {verbs, folder, settings, type.homes, settings.warnings},
-            settings);
+  Findings found;
+  type.read(Value(root, file_name), {verbs, folder, settings, type.homes, found}, settings);
+  settings.warnings = std::move(found.warnings);
+  settings.advice = std::move(found.advice);
+  settings.secret_files = std::move(found.secret_files);
   return settings;
 }
 
+Settings load_without_job_files(const fs::path& file, const Verbs& verbs) {
+  return parse(read_document(file), file, verbs);
+}
+
 Settings load(const fs::path& file, const Verbs& verbs) {
-  const std::string prefix = core::to_utf8(file) + ": ";
-  std::error_code unknown;
-  if (fs::is_directory(file, unknown)) throw Error(prefix + "this is a folder; name a file in it");
-  if (fs::file_size(file, unknown) > kMaxFileBytes && !unknown) throw Error(prefix + kSizeAdvice);
-  try {
-    return parse(read_text(file, kMaxFileBytes), file, verbs);
-  } catch (const std::system_error& error) {
-    if (error.code() == std::errc::illegal_byte_sequence) throw Error(prefix + kEncodingAdvice);
-    throw Error(prefix + "cannot read the file: " + error.code().message() +
-                advice_on(error.code()));
-  }
+  Settings settings = load_without_job_files(file, verbs);
+  JobCatalog().add_to(settings, verbs, {});
+  return settings;
 }
 
 }  // namespace tidepool::config

@@ -19,9 +19,15 @@ class Error : public std::runtime_error {
 // The verbs that this program can run on a pool, in upper case: what `routes` may name.
 using Verbs = std::vector<std::string>;
 
-// These throw Error. `file` is absolute; parse() uses it for messages and relative paths.
+// These throw Error. `file` is absolute; parse() uses it for messages and relative paths. Only
+// load() adds the jobs of the job folder, whose mistakes it lists in job_file_problems.
 Settings load(const std::filesystem::path& file, const Verbs& verbs);
+Settings load_without_job_files(const std::filesystem::path& file, const Verbs& verbs);
 Settings parse(std::string_view text, const std::filesystem::path& file, const Verbs& verbs);
+
+// The job that `text` would be as the job file `file`, beside the config `within`. Throws Error.
+JobSettings parse_job(std::string_view text, const std::filesystem::path& file,
+                      const Settings& within);
 
 // What an empty config in `folder` gives.
 Settings defaults(const std::filesystem::path& folder);

@@ -1,6 +1,7 @@
 // Settings as text for people: the output of check, the log's account of a reload, and the schema.
 
 #include <algorithm>
+#include <set>
 
 #include "config/config.h"
 #include "config/keys.h"
@@ -24,17 +25,29 @@ void hide(Node& node) {
   node.children.clear();
 }
 
-bool looks_secret(const Node& node, const std::optional<std::string>& token) {
-  const std::string name = core::to_lower(node.key);
-  const auto in_name = [&](std::string_view word) { return name.find(word) != name.npos; };
-  return (node.kind != Kind::null && std::ranges::any_of(kSecretWords, in_name)) ||
-         (node.kind == Kind::string && token && node.text.find(*token) != node.text.npos);
+// The values that are hidden wherever they stand in a confidential key.
+std::set<std::string_view> secrets_of(const Settings& settings) {
+  std::set<std::string_view> secrets;
+  if (settings.token) secrets.insert(*settings.token);
+  for (const auto& [name, job] : settings.jobs)
+    secrets.insert(job.secrets.begin(), job.secrets.end());
+  secrets.erase("");
+  return secrets;
 }
 
-void hide_secrets(Node& node, const std::optional<std::string>& token, bool in_confidential) {
+bool looks_secret(const Node& node, const std::set<std::string_view>& secrets) {
+  if (node.key == "secret" && node.kind == Kind::boolean) return false;  // That of a param.
+  const std::string name = core::to_lower(node.key);
+  const auto in_name = [&](std::string_view word) { return name.find(word) != name.npos; };
+  const auto in_text = [&](std::string_view word) { return node.text.find(word) != word.npos; };
+  return (node.kind != Kind::null && std::ranges::any_of(kSecretWords, in_name)) ||
+         (node.kind == Kind::string && std::ranges::any_of(secrets, in_text));
+}
+
+void hide_secrets(Node& node, const std::set<std::string_view>& secrets, bool in_confidential) {
   in_confidential = in_confidential || node.confidential;
-  if (in_confidential && looks_secret(node, token)) hide(node);
-  for (Node& child : node.children) hide_secrets(child, token, in_confidential);
+  if (in_confidential && looks_secret(node, secrets)) hide(node);
+  for (Node& child : node.children) hide_secrets(child, secrets, in_confidential);
 }
 
 bool holds_confidential(const Node& node) {
@@ -99,7 +112,7 @@ void compare(const Node& before, const Node& after, const std::string& path, Cha
 
 std::string to_json(const Settings& settings) {
   Node tree = tree_of(settings);
-  hide_secrets(tree, settings.token, false);
+  hide_secrets(tree, secrets_of(settings), false);
   return indented_json(tree);
 }
 

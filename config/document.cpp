@@ -3,10 +3,13 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 #include <sstream>
+#include <system_error>
 #include <utility>
 
 #include "config/config.h"
+#include "config/read_text.h"
 #include "core/format.h"
+#include "core/text.h"
 
 namespace tidepool::config {
 namespace {
@@ -16,7 +19,6 @@ using Kind = Node::Kind;
 
 // What the Windows C runtime leaves in place of bytes that are not UTF-8.
 constexpr std::string_view kReplacementCharacter = "\xEF\xBF\xBD";
-constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 
 bool contains(std::string_view text, std::string_view part) { return text.find(part) != text.npos; }
 
@@ -175,7 +177,29 @@ std::string json_of(const Node& node, const std::string& margin) {
   return node.kind == Kind::object ? '{' + items + '}' : '[' + items + ']';
 }
 
+const char* advice_on(std::error_code failure) {
+  if (failure == std::errc::permission_denied) {
+    return "; use an account that may read it, such as an elevated prompt or root";
+  }
+  return failure == std::errc::no_such_file_or_directory ? "; check the path" : "";
+}
+
 }  // namespace
+
+std::string read_document(const std::filesystem::path& file) {
+  namespace fs = std::filesystem;
+  const std::string prefix = core::to_utf8(file) + ": ";
+  std::error_code unknown;
+  if (fs::is_directory(file, unknown)) throw Error(prefix + "this is a folder; name a file in it");
+  if (fs::file_size(file, unknown) > kMaxFileBytes && !unknown) throw Error(prefix + kSizeAdvice);
+  try {
+    return read_text(file, kMaxFileBytes);
+  } catch (const std::system_error& error) {
+    if (error.code() == std::errc::illegal_byte_sequence) throw Error(prefix + kEncodingAdvice);
+    throw Error(prefix + "cannot read the file: " + error.code().message() +
+                advice_on(error.code()));
+  }
+}
 
 Node parse_document(std::string_view text, const std::string& file) {
   if (text.size() > kMaxFileBytes) throw Error(file + ": " + kSizeAdvice);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "core/text.h"
 
@@ -82,6 +83,7 @@ Interpretation unix_style(const Command& command, std::size_t at, const Syntax& 
     const std::string_view word = command[i];
     if (options_ended || !word.starts_with('-')) {
       if (syntax.operand == Operand::data) continue;
+      result.code_is_operand = result.code.empty() && !asked;
       if (syntax.operand == Operand::code_after_first) {
         all_is_code(command, i + 1, result);
       } else if (result.code.empty() && (asked || syntax.operand == Operand::code)) {
@@ -111,7 +113,10 @@ Interpretation unix_style(const Command& command, std::size_t at, const Syntax& 
     }
     if ((is_code || has_value) && value_is_next) ++i;
     if (is_code && i < command.size()) result.code.push_back(i);
-    if (is_code && syntax.language == Language::python) break;
+    if (is_code && syntax.language == Language::python) {
+      if (word[word.find_first_of("cm")] == 'm' && i < command.size()) result.module = i;
+      break;
+    }
   }
   return result;
 }
@@ -139,6 +144,7 @@ Interpretation powershell(const Command& command, std::size_t at) {
     if (!is_option || abbreviates("commandwithargs") || abbreviates("encodedcommand") ||
         is_among(name, "ec cwa")) {
       all_is_code(command, i, result);
+      result.code_is_operand = !is_option;
       break;
     }
     constexpr std::array<std::string_view, 12> kWithValue = {
@@ -161,21 +167,45 @@ Interpretation batch(const Command& command, std::size_t at) {
 
 bool is_cmd_option(std::string_view word) { return word.size() >= 2 && word.front() == '/'; }
 
+std::optional<Interpretation> interpret_from(const Command& command, std::size_t at) {
+  const std::string family = family_of(command[at]);
+  const bool is_cmd =
+      family == "cmd" && (at == 0 || (at + 1 < command.size() && is_cmd_option(command[at + 1])));
+  if (is_cmd || (at == 0 && is_among(extension_of(family), ".bat .cmd"))) return batch(command, at);
+  if (is_among(family, "powershell pwsh pwsh-preview")) return powershell(command, at);
+  for (const Syntax& syntax : kSyntaxes) {
+    if (is_among(family, syntax.names)) return unix_style(command, at, syntax);
+  }
+  return std::nullopt;
+}
+
+// The index after which the words surely are the arguments of a script, or of code.
+std::size_t end_of_program(const Command& command, const Interpretation& reading) {
+  if (reading.script && !extension_of(command[*reading.script]).empty()) return *reading.script;
+  return reading.code.empty() || reading.code_is_operand ? command.size() : reading.code.back();
+}
+
 }  // namespace
 
 Interpretation interpret(const Command& command) {
   for (std::size_t at = 0; at < command.size(); ++at) {
-    const std::string family = family_of(command[at]);
-    const bool is_cmd =
-        family == "cmd" && (at == 0 || (at + 1 < command.size() && is_cmd_option(command[at + 1])));
-    if (is_cmd || (at == 0 && is_among(extension_of(family), ".bat .cmd")))
-      return batch(command, at);
-    if (is_among(family, "powershell pwsh pwsh-preview")) return powershell(command, at);
-    for (const Syntax& syntax : kSyntaxes) {
-      if (is_among(family, syntax.names)) return unix_style(command, at, syntax);
-    }
+    if (auto reading = interpret_from(command, at)) return std::move(*reading);
   }
   return {};
+}
+
+// Among a script's own arguments, a word such as sqlite or sed is most often a plain value. There
+// it counts only with an option that asks for code.
+std::vector<Interpretation> interpret_all(const Command& command) {
+  std::vector<Interpretation> readings;
+  std::size_t program_end = command.size();
+  for (std::size_t at = 0; at < command.size(); ++at) {
+    auto reading = interpret_from(command, at);
+    if (!reading || (at > program_end && reading->code_is_operand)) continue;
+    program_end = std::min(program_end, end_of_program(command, *reading));
+    readings.push_back(std::move(*reading));
+  }
+  return readings;
 }
 
 std::string extension_of(std::string_view file) {

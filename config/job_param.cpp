@@ -13,27 +13,6 @@
 namespace tidepool::config {
 namespace {
 
-// Nothing if the text is not UTF-8.
-std::optional<std::u32string> decode(std::string_view text) {
-  constexpr std::array<char32_t, 4> kLeast = {0, 0x80, 0x800, 0x10000};
-  std::u32string points;
-  for (std::size_t i = 0; i < text.size();) {
-    const auto lead = static_cast<unsigned char>(text[i++]);
-    if (lead >= 0xF8 || (lead & 0xC0) == 0x80) return std::nullopt;
-    const std::size_t more = lead < 0x80 ? 0 : lead < 0xE0 ? 1 : lead < 0xF0 ? 2 : 3;
-    char32_t point = more == 0 ? lead : lead & (0x3F >> more);
-    for (const std::size_t end = i + more; i < end; ++i) {
-      if (i == text.size() || (text[i] & 0xC0) != 0x80) return std::nullopt;
-      point = point << 6 | (text[i] & 0x3F);
-    }
-    if (point < kLeast[more] || point > 0x10FFFF || (point >= 0xD800 && point <= 0xDFFF)) {
-      return std::nullopt;
-    }
-    points += point;
-  }
-  return points;
-}
-
 // Unicode's blocks of controls, spaces, punctuation and symbols, and the few letters that Windows
 // turns into quotes or bars for a program that uses a code page.
 constexpr std::array<std::pair<char32_t, char32_t>, 30> kNotLetters = {{
@@ -71,13 +50,13 @@ bool is_name(std::string_view value) {
   for (const char edge : {value.front(), value.back()}) {
     if (edge == '.' || edge == ' ') return false;
   }
-  const auto points = decode(value);
+  const auto points = core::code_points_of(value);
   return points && std::ranges::all_of(*points, fits_a_name);
 }
 
 bool is_text(std::string_view value) {
   return value.size() <= Param::kMaxTextBytes && value.find('\0') == std::string_view::npos &&
-         decode(value);
+         core::code_points_of(value);
 }
 
 std::optional<std::string> as_flag(std::string_view value) {

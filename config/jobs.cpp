@@ -1,11 +1,10 @@
 #include "config/jobs.h"
 
 #include <algorithm>
-#include <set>
 
-#include "config/job_command.h"
 #include "config/paths.h"
 #include "config/pools.h"
+#include "config/secret_file.h"
 #include "core/text.h"
 
 namespace tidepool::config {
@@ -16,9 +15,10 @@ using Kind = Node::Kind;
 constexpr const char* kCommandAdvice =
     R"(must be a list of the program and its arguments, such as ["sort", "-r"])";
 
-void read_group(const Value& list, JobSettings& job) {
+void read_group(const Value& list, const Context& in, JobSettings& job) {
   const std::size_t begin = job.command.size();
-  for (const Value& word : list.items()) job.command.push_back(read_argument(word));
+  for (const Value& word : list.items())
+    job.command.push_back(with_here(read_argument(word), in.folder));
   if (job.command.size() == begin)
     list.fail(R"(this list is empty; write as in ["--top", "{top}"])");
   job.groups.push_back({begin, job.command.size()});
@@ -30,9 +30,9 @@ void read_command(const Value& list, const Context& in, JobSettings& job) {
     if (job.command.empty()) {
       job.command.push_back(read_program(item, in.folder));
     } else if (item.node().kind == Kind::list) {
-      read_group(item, job);
+      read_group(item, in, job);
     } else {
-      job.command.push_back(read_argument(item));
+      job.command.push_back(with_here(read_argument(item), in.folder));
     }
   }
 }
@@ -49,7 +49,7 @@ Node show_command(const JobSettings& job) {
   return list;
 }
 
-std::string read_variable_name(const Value& variable, const Context& /*in*/) {
+std::string read_variable_name(const Value& variable) {
   const std::string& name = variable.key();
   if (name.empty() || has_controls(name) || name.find('=') != std::string::npos) {
     variable.fail("a variable's name must not be empty, or hold = or control characters");
@@ -57,10 +57,70 @@ std::string read_variable_name(const Value& variable, const Context& /*in*/) {
   return name;
 }
 
-std::string read_variable(const Value& variable, const Context& /*in*/) {
-  const Node& node = variable.node();
-  const bool literal = node.kind == Kind::number || node.kind == Kind::boolean;
-  return literal ? node.text : read_argument(variable);
+void read_environment(const Value& object, const Context& in, JobSettings& job) {
+  for (const Value& variable : object.members(LetterCase::kept)) {
+    std::string& text = job.env[read_variable_name(variable)];
+    if (names_a_file(variable)) {
+      text = job.secrets.emplace_back(read_secret_file(variable, in));
+    } else {
+      text = with_here(read_scalar(variable), in.folder);
+    }
+  }
+}
+
+Node show_environment(const JobSettings& job) {
+  Node object = Node::object();
+  for (const auto& [name, text] : job.env) object.set(name, Node::string(text));
+  return object;
+}
+
+void read_working_folder(const Value& value, const Context& in, JobSettings& job) {
+  const std::string_view text = value.text();
+  const std::string_view folder = text.substr(0, text.find_last_not_of("/\\") + 1);
+  job.runs_in_out_folder = core::equal_ignoring_case(folder, kOutFolder);
+  if (job.runs_in_out_folder) {
+    job.cwd = in.folder;
+  } else if (has_placeholder(text, {})) {
+    value.fail(R"({@out} begins empty, with no folder inside it; write "{@out}" alone)");
+  } else {
+    path().read(value, in, job.cwd);
+  }
+}
+
+// Windows PowerShell takes text that names no charset for Latin-1.
+std::string read_content_type(const Value& value) {
+  std::string given(core::trim(value.text()));
+  const std::string lower = core::to_lower(given);
+  const std::string_view type = core::trim(std::string_view(lower).substr(0, lower.find(';')));
+  const bool is_ascii = std::ranges::all_of(given, [](char c) { return c >= ' ' && c <= '~'; });
+  if (!is_ascii || std::ranges::count(type, '/') != 1 || type.find(' ') != type.npos) {
+    value.fail(shown(given) + R"( is not a media type, such as "text/csv" or "application/json")");
+  }
+  const bool is_text =
+      type.starts_with("text/") || type.ends_with("/json") || type.ends_with("+json");
+  return is_text && lower.find("charset=") == lower.npos ? given + "; charset=utf-8" : given;
+}
+
+void read_exit_codes(const Value& object, const Context& /*in*/,
+                     std::map<std::int64_t, int>& statuses) {
+  for (const Value& entry : object.members()) {
+    const auto code = core::parse_number<std::uint32_t>(core::trim(entry.key()));
+    if (!code || *code == 0) entry.fail(R"(the key is an exit code above 0, as in "4": 404)");
+    const std::int64_t status = entry.whole_number().value_or(0);
+    if (status != 200 && (status < 400 || status > 499 || status == 401)) {
+      entry.fail("an exit code maps to 200, or to a status from 400 to 499 other than 401");
+    }
+    if (!statuses.emplace(*code, static_cast<int>(status)).second) {
+      entry.fail("this key is repeated; keep only one");
+    }
+  }
+}
+
+Node show_exit_codes(const std::map<std::int64_t, int>& statuses) {
+  Node object = Node::object();
+  for (const auto& [code, status] : statuses)
+    object.set(std::to_string(code), Node::number(status));
+  return object;
 }
 
 }  // namespace
@@ -80,14 +140,36 @@ Type<JobSettings> command() {
   return {read_command, show_command, schema};
 }
 
-Type<std::string> scalar() {
-  Type<std::string> type = text(read_variable);
-  type.schema.set("type", Node::strings(words("string", "number", "boolean")));
-  return type;
+Type<JobSettings> working_folder() {
+  const auto show = [](const JobSettings& job) {
+    return job.runs_in_out_folder ? Node::string(kOutFolder) : Node::string(core::to_utf8(job.cwd));
+  };
+  return {read_working_folder, show, text().schema};
 }
 
-Type<std::map<std::string, std::string>> environment() {
-  return map_of(read_variable_name, scalar(), LetterCase::kept);
+Type<JobSettings> environment() {
+  return {read_environment, show_environment,
+          Node::object()
+              .set("type", Node::string("object"))
+              .set("additionalProperties", or_file_schema(scalar().schema))};
+}
+
+Type<JobSettings> content_type() {
+  return {[](const Value& value, const Context& /*in*/, JobSettings& job) {
+            job.content_type = read_content_type(value);
+          },
+          [](const JobSettings& job) -> std::optional<Node> {
+            if (job.content_type_follows_result) return std::nullopt;
+            return Node::string(job.content_type);
+          },
+          text().schema};
+}
+
+Type<std::map<std::int64_t, int>> exit_codes() {
+  return {read_exit_codes, show_exit_codes,
+          Node::object()
+              .set("type", Node::string("object"))
+              .set("additionalProperties", whole_number_schema(200, 499))};
 }
 
 void use_pool_of_run(const Context& in, JobSettings& job) {
@@ -95,69 +177,55 @@ void use_pool_of_run(const Context& in, JobSettings& job) {
   if (route != in.settings.routes.end()) job.pool = route->second;
 }
 
-Type<std::vector<std::string>> choices() {
-  auto type = list_of(scalar(), "the list is empty; add a choice, or remove the key");
-  type.show = [show = type.show](const std::vector<std::string>& list) {
-    return list.empty() ? std::nullopt : show(list);
+std::string read_function(const Value& value, const Context& /*in*/) {
+  std::string name(core::trim(value.text()));
+  const auto is_digit = [](char c) { return c >= '0' && c <= '9'; };
+  const auto fits = [&](char c) {
+    return c == '_' || is_digit(c) || (c >= 'a' && c <= 'z') || (c & 0x80) != 0;
   };
-  return type;
-}
-
-// Windows PowerShell takes text that names no charset for Latin-1.
-std::string read_content_type(const Value& value, const Context& /*in*/) {
-  std::string given(core::trim(value.text()));
-  const std::string lower = core::to_lower(given);
-  const std::string_view type = core::trim(std::string_view(lower).substr(0, lower.find(';')));
-  const bool is_ascii = std::ranges::all_of(given, [](char c) { return c >= ' ' && c <= '~'; });
-  if (!is_ascii || std::ranges::count(type, '/') != 1 || type.find(' ') != type.npos) {
-    value.fail(shown(given) + R"( is not a media type, such as "text/csv" or "application/json")");
-  }
-  const bool is_text =
-      type.starts_with("text/") || type.ends_with("/json") || type.ends_with("+json");
-  return is_text && lower.find("charset=") == lower.npos ? given + "; charset=utf-8" : given;
-}
-
-std::string read_param_name(const Value& param, const Context& /*in*/) {
-  std::string name = core::to_lower(param.key());
-  const bool starts_well = !name.empty() && name.front() >= 'a' && name.front() <= 'z';
-  if (!starts_well ||
-      name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_-") != name.npos) {
-    param.fail("a param's name is a letter from a to z, then letters, digits, _ or -");
+  if (name.empty() || is_digit(name.front()) || !std::ranges::all_of(core::to_lower(name), fits)) {
+    value.fail(shown(name) + R"( is not the name of a function; write it alone, as in "predict")");
   }
   return name;
 }
 
-void check_param(const Value& value, const Context& /*in*/, Param& param) {
-  const bool is_flag = param.type == Param::Type::flag;
-  if (param.min && param.max && *param.min > *param.max) value.fail(R"("min" is above "max")");
-  if (is_flag && !param.choices.empty()) value.fail(R"(a flag has no "choices"; remove them)");
-  const auto require_fit = [&](const Param& rule, const std::string& given, const char* key) {
-    const auto accepted = rule.accept(given);
-    if (!accepted) value.find(key)->fail(shown(given) + " is not " + rule.what_it_accepts());
-    return *accepted;
-  };
-  const Param without_choices{param.type, param.min, param.max};
-  for (const std::string& choice : param.choices) require_fit(without_choices, choice, "choices");
-  if (param.default_value)
-    param.default_value = require_fit(param, *param.default_value, "default");
-
-  if (!is_flag && !param.default_value) return;
-  if (const auto required = value.find("required"); required && param.required) {
-    required->fail("a flag, or a param with a default, is never required; remove this key");
+std::string read_module(const Value& value, const Context& /*in*/) {
+  std::string name(core::trim(value.text()));
+  if (name.empty() || has_controls(name) || name.find(',') != name.npos ||
+      core::to_lower(name).ends_with(".py")) {
+    value.fail(shown(name) + R"( is not one module's name; write as in ["pandas", "model"])");
   }
-  param.required = false;
+  return name;
 }
 
-void check_job(const Value& value, const Context& /*in*/, const JobSettings& job) {
-  std::set<std::string> variables;
-  for (const auto& [name, param] : job.params) {
-    if (variables.insert(variable_of(name)).second) continue;
-    value.find("params")->fail("two params would share " + variable_of(name) + "; rename one");
+std::string read_reply(const Value& value, const Context& /*in*/) {
+  std::string name = value.text();
+  std::ranges::replace(name, '\\', '/');
+  if (core::to_lower(name).starts_with(std::string(kOutFolder) + '/')) {
+    name.erase(0, kOutFolder.size() + 1);
   }
-  if (const auto fault = fault_in_command(job)) value.find("command")->fail(*fault);
-  if (job.warm && job.warm_min > job.max_concurrent) {
-    value.find("warm_min")->fail("this is above max_concurrent; lower it, or raise that");
+  const std::u8string normal = core::path_from_utf8(name).lexically_normal().generic_u8string();
+  name.assign(normal.begin(), normal.end());
+  if (name.empty() || name == "." || name == ".." || name.starts_with("../") ||
+      name.starts_with('/') || name.ends_with('/') || has_controls(name) ||
+      name.find_first_of(":{") != name.npos) {
+    value.fail(shown(value.text()) +
+               R"( is not the fixed name of a file inside {@out}, such as "report.xlsx")");
   }
+  return name;
+}
+
+Type<std::string> scalar() {
+  Type<std::string> type =
+      text([](const Value& value, const Context& /*in*/) { return read_scalar(value); });
+  type.schema.set("type", Node::strings(words("string", "number", "boolean")));
+  return type;
+}
+
+std::string read_scalar(const Value& value) {
+  const Node& node = value.node();
+  const bool literal = node.kind == Kind::number || node.kind == Kind::boolean;
+  return literal ? node.text : read_argument(value);
 }
 
 }  // namespace tidepool::config

@@ -1,8 +1,8 @@
 #pragma once
 
+#include <cstdint>
 #include <map>
 #include <string>
-#include <vector>
 
 #include "config/type.h"
 
@@ -11,16 +11,17 @@ namespace tidepool::config {
 
 std::string read_job_name(const Value& job, const Context& in);
 Type<JobSettings> command();
-Type<std::map<std::string, std::string>> environment();
+Type<JobSettings> working_folder();
+Type<JobSettings> environment();
+Type<JobSettings> content_type();
+Type<std::map<std::int64_t, int>> exit_codes();
 void use_pool_of_run(const Context& in, JobSettings& job);
-void check_job(const Value& value, const Context& in, const JobSettings& job);
+std::string read_function(const Value& value, const Context& in);
+std::string read_module(const Value& value, const Context& in);
+std::string read_reply(const Value& value, const Context& in);
 
 // Text, which may be written as a number, true or false.
 Type<std::string> scalar();
-
-std::string read_content_type(const Value& value, const Context& in);
-std::string read_param_name(const Value& param, const Context& in);
-Type<std::vector<std::string>> choices();
-void check_param(const Value& value, const Context& in, Param& param);
+std::string read_scalar(const Value& value);
 
 }  // namespace tidepool::config

@@ -4,18 +4,21 @@
 
 #include "config/access.h"
 #include "config/app.h"
+#include "config/job_rules.h"
 #include "config/jobs.h"
 #include "config/listeners.h"
 #include "config/object.h"
+#include "config/params.h"
 #include "config/paths.h"
 #include "config/pools.h"
+#include "config/schedules.h"
+#include "config/secret_file.h"
 #include "core/text.h"
 
 namespace tidepool::config {
 namespace {
 
 using net::Limits;
-using net::Protocol;
 using Listener = net::ListenerOptions;
 
 constexpr std::int64_t kMaxWorkers = 10'000;
@@ -23,10 +26,16 @@ constexpr std::int64_t kMaxCount = 10'000'000;
 constexpr std::int64_t kGibibyte = std::int64_t{1} << 30;
 constexpr std::int64_t kTebibyte = std::int64_t{1} << 40;
 constexpr std::int64_t kCenturyMs = std::int64_t{36'525} * 86'400'000;
-constexpr std::int64_t kLargestExact = (std::int64_t{1} << 53) - 1;  // In any reader of JSON.
 
-constexpr auto kLevels = words("debug", "info", "warn", "error", "off");
+constexpr auto kLevels = words("debug", "info", "warn", "error", "off", "warning");
 constexpr auto kPriorities = words("normal", "low");
+constexpr auto kSeenRuns = words("own", "all");
+constexpr auto kObjectFormats = words("json", "csv");
+
+// The last of kLevels is how the log itself spells warn.
+void merge_level_names(const Value&, const Context&, log::Level& level) {
+  if (static_cast<std::size_t>(level) == kLevels.size() - 1) level = log::Level::warn;
+}
 
 void check_log_file(const Value& value, const Context&, const std::filesystem::path& file) {
   if (!file.has_filename()) value.fail("this is a folder; add a file name such as app.log");
@@ -58,15 +67,16 @@ auto tls() {
           .required(R"(name the certificate's file, as in "certificate": "site.pfx")"),
       key("key", &TlsOptions::key, optional(path()),
           "The private key in PEM, unless the certificate's file holds it."),
-      key("password", &TlsOptions::password, optional(text()),
+      key("password", &TlsOptions::password, optional(or_file(text())),
           "Of the .pfx, or of an encrypted key.")
           .confidential(),
   });
 }
 
 auto listener() {
-  return object<Listener>(R"(an entry of "listeners")", {
-      key("protocol", &Listener::protocol, keyword<Protocol>(net::kProtocolNames, "a protocol"),
+  return checked(object<Listener>(
+      R"(an entry of "listeners", as in "listeners": [{ "protocol": "work", "port": 7008 }])", {
+      key("protocol", &Listener::protocol, protocol(),
           "What the port speaks."),
       key("address", &Listener::address, text(read_address),
           "localhost, * for every address, or a numeric address."),
@@ -89,7 +99,10 @@ auto listener() {
           .only_if(takes_tls, "only echo, work, http and api listeners take TLS; remove this key"),
       key("log_clients", &Listener::log_clients, boolean(),
           "Logs each client's address as it arrives."),
-  });
+      key("log_requests", &Listener::log_requests, boolean(),
+          "Logs each request's caller, verb or route, outcome and time, on a work, api or http "
+          "listener."),
+  }), check_log_requests);
 }
 
 auto pool() {
@@ -137,7 +150,8 @@ auto log_settings() {
   return object<LogSettings>(R"("log")", {
       key("path", &LogSettings::path, checked(path(), check_log_file),
           "Relative to this file's folder."),
-      key("level", &LogSettings::level, keyword<log::Level>(kLevels, "a log level"),
+      key("level", &LogSettings::level, 
+          checked(keyword<log::Level>(kLevels, "a log level"), merge_level_names),
           "The least severe lines to write."),
       key("max_bytes", &LogSettings::max_bytes, whole_number(100, kTebibyte),
           "The size at which the log rotates."),
@@ -167,6 +181,10 @@ auto access_key() {
           "The jobs that it may run; * is all."),
       key("verbs", &net::Key::verbs, list_of(text(read_granted_verb)),
           "The other verbs that it may use; * is all."),
+      key("see_runs", &net::Key::sees_all_runs, keyword<bool>(kSeenRuns, "a choice of runs"),
+          "With all, it may read every caller's runs of the jobs that it lists."),
+      key("expires", &net::Key::expires, optional(date()),
+          "Its last day, in UTC, such as 2027-06-30."),
   });
 }
 
@@ -181,20 +199,20 @@ auto auth() {
 }
 
 auto param() {
-  const auto bound = optional(whole_number<double>(-kLargestExact, kLargestExact));
-  const auto is_integer = [](const Param& one) { return one.type == Param::Type::integer; };
   return checked(object<Param>(R"(an entry of a job's "params")", {
       key("type", &Param::type, keyword<Param::Type>(kParamTypeNames, "a type"),
           "What it accepts. Only a name is safe in a path."),
-      key("min", &Param::min, bound,
-          "The least value of an integer.")
-          .only_if(is_integer, R"(only an integer has bounds; add "type": "integer")"),
-      key("max", &Param::max, bound,
-          "The greatest value of an integer.")
-          .only_if(is_integer, R"(only an integer has bounds; add "type": "integer")"),
-      key("choices", &Param::choices, choices(),
+      key("list", &Param::list, unless_empty(boolean()),
+          "Whether it takes several values."),
+      key("secret", &Param::secret, unless_empty(boolean()),
+          "Whether its value is passed on and never shown."),
+      key("min", bound(&Param::min),
+          "The least value of an integer or a number."),
+      key("max", bound(&Param::max),
+          "The greatest value of an integer or a number."),
+      key("choices", choices(),
           "The only values that it accepts."),
-      key("default", &Param::default_value, optional(scalar()),
+      key("default", default_of_param(),
           "Its value when the caller gives none."),
       key("required", &Param::required, boolean(),
           "Whether the caller must give it. Never so for a flag, or with a default."),
@@ -217,8 +235,9 @@ auto webhook() {
 auto job() {
   return checked(object<JobSettings>(R"(an entry of "jobs")", {
       key("command", command(),
-          "The program, then each argument. No shell is involved. {x} stands for the param x, and "
-          "a nested list is left out if a param in it is absent or false.")
+          "The program, then each argument. No shell is involved. {x} stands for the param x, "
+          "{@here} for this file's folder and {@out} for the run's own. A nested list is left out "
+          "if a param in it is absent or false.")
           .required(R"(a job needs a "command", such as ["sort", "-r"])")
           .confidential(),
       key("params", &JobSettings::params, map_of(read_param_name, param()),
@@ -237,34 +256,66 @@ auto job() {
           "A run whose processes hold more is killed; 0 is no limit."),
       key("max_concurrent", &JobSettings::max_concurrent, whole_number(1, kMaxWorkers),
           "Runs at once; more wait in the queue."),
-      key("cwd", &JobSettings::cwd, path(),
-          "The working folder; by default this file's folder.")
+      key("cwd", working_folder(),
+          "The working folder, or {@out}; by default this file's folder.")
           .by_default([](const Context& in, JobSettings& job) { job.cwd = in.folder; }),
-      key("env", &JobSettings::env, environment(),
-          "Environment variables to add.")
+      key("env", environment(),
+          R"(Environment variables to add. A secret one is { "file": PATH }.)")
           .confidential(),
       key("warm", &JobSettings::warm, nullable(keyword<Warm>(kWarmNames, "a kind of warm job")),
           "Keeps the interpreter alive between runs; null starts a process for each."),
       key("warm_min", &JobSettings::warm_min, whole_number(0, kMaxWorkers),
           "Warm processes that are kept ready."),
       key("max_runs", &JobSettings::max_runs, whole_number(0, kLargestExact),
-          "A warm process is replaced after this many runs; 0 is never."),
+          "A warm process is replaced after this many runs; 1 is a fresh one each run, 0 never."),
+      key("preload", &JobSettings::preload, unless_empty(list_of(text(read_module))),
+          "More modules to import ahead of a run. A warm process keeps them."),
+      key("function", &JobSettings::function, unless_empty(text(read_function)),
+          "The function of the Python file that each run calls, with the params as its arguments."),
+      key("grace_ms", &JobSettings::grace, milliseconds(0),
+          "The time between asking a run to stop and killing it."),
+      key("history", &JobSettings::history, boolean(),
+          "Whether attached runs are stored too. Always so with {@out}."),
+      key("stdin", &JobSettings::reads_stdin, optional(boolean()),
+          "Whether it reads input. If not, a form, JSON or multipart body carries params."),
+      key("max_input_bytes", &JobSettings::max_input_bytes,
+          optional(whole_number<std::uint64_t>(1, kTebibyte)),
+          "The most input or uploads over HTTP, in place of limits.max_request_bytes."),
+      key("max_file_bytes", &JobSettings::max_file_bytes, whole_number<std::uint64_t>(1, kTebibyte),
+          "The most that a run may leave in {@out}."),
+      key("reply", &JobSettings::reply, unless_empty(text(read_reply)),
+          "The file of {@out} that is the reply, in place of standard output."),
+      key("exit_codes", &JobSettings::exit_codes, unless_empty(exit_codes()),
+          R"(Exits that are the script's own answer, with their HTTP status, as in "4": 404.)"),
+      key("objects", &JobSettings::objects, optional(keyword<Objects>(kObjectFormats, "a format")),
+          "Gives a PowerShell script's output objects as one JSON array, or as CSV."),
       key("retries", &JobSettings::retries, whole_number(0, 1000),
           "How often a detached run that fails or is interrupted is tried again."),
-      key("content_type", &JobSettings::content_type, text(read_content_type),
-          "Of its output, on an api listener."),
+      key("content_type", content_type(),
+          "Of its output, on an api listener. By default it follows from reply, objects or a "
+          "function's result."),
       key("get", &JobSettings::get, boolean(),
           "Whether GET may run it, as well as POST."),
       key("detach", &JobSettings::detach, boolean(),
           "Whether an api listener always stores the run, and answers 202."),
       key("webhook", &JobSettings::webhook, nullable(webhook()),
           "Lets a signed request start it, with no key."),
-  }), check_job);
+      key("schedule", schedule(),
+          "When the server starts it: five-field cron in local time, or a list with params."),
+      key("on_failure", &JobSettings::on_failure, unless_empty(text(read_on_failure)),
+          "The job that gets the JSON of a stored run that has failed for good."),
+  }), complete_job);
+}
+
+void check_whole_config(const Value& config, const Context& in, const Settings& settings) {
+  check_granted_jobs(config, in, settings);
+  check_jobs_are_guarded(config, in, settings);
+  check_on_failure_jobs(config, in, settings);
 }
 
 // Each row comes after those that it refers to.
 auto top_level() {
-  return checked(checked(object<Settings>("the top level", {
+  return checked(object<Settings>("the top level", {
       key("listeners", &Settings::listeners,
           checked(list_of(listener(), "the list is empty; add a listener, or remove the key"),
                   check_ports),
@@ -279,8 +330,10 @@ auto top_level() {
           "The rotating log."),
       key("auth", auth(),
           "Signing in on work and api listeners."),
-      key("jobs", &Settings::jobs, map_of(read_job_name, job()),
+      key("jobs", &Settings::jobs, map_of(read_job_name, job_type()),
           "Programs that clients start with RUN, by name."),
+      key("job_folder", &Settings::job_folder, optional(path()),
+          "Each NAME.job.json in this folder is the job NAME."),
       key("runs", &Settings::runs, run_settings(),
           "Where detached runs are stored, and for how long."),
       key("app", &Settings::app, app(),
@@ -288,11 +341,16 @@ auto top_level() {
           .confidential(),
       key("$schema", ignored(),
           "Where editors find this schema."),
-  }), check_granted_jobs), check_jobs_are_guarded);
+  }), check_whole_config);
 }
 // clang-format on
 
 }  // namespace
+
+const Type<JobSettings>& job_type() {
+  static const Type<JobSettings> type = job();
+  return type;
+}
 
 const Type<Settings>& config_type() {
   static const Type<Settings> type = top_level();

@@ -11,4 +11,7 @@ inline constexpr const char* kHidden = "(hidden)";
 // The whole config, from the table of its keys.
 const Type<Settings>& config_type();
 
+// One entry of "jobs", which is also what a job file holds.
+const Type<JobSettings>& job_type();
+
 }  // namespace tidepool::config

@@ -64,9 +64,9 @@ void read_ports(const Value& value, const Context& /*in*/, net::PortSet& ports) 
 // These come with RUN, unless the program has its own verb of the same name.
 constexpr auto kRunVerbs = words("START", "STATUS", "RESULT", "FOLLOW", "CANCEL", "RUNS");
 
-bool offers_jobs(const net::ListenerOptions& listener, const Context& in) {
+bool offers_jobs(const net::ListenerOptions& listener, const Verbs& verbs) {
   const bool is_programs_own =
-      listener.protocol == Protocol::work && std::ranges::count(in.verbs, "START") > 0;
+      listener.protocol == Protocol::work && std::ranges::count(verbs, "START") > 0;
   const auto starts_jobs = [&](const std::string& verb) {
     return verb == "RUN" || (verb == "START" && !is_programs_own);
   };
@@ -75,6 +75,24 @@ bool offers_jobs(const net::ListenerOptions& listener, const Context& in) {
 }
 
 }  // namespace
+
+Type<Protocol> protocol() {
+  Type<Protocol> type = keyword<Protocol>(net::kProtocolNames, "a protocol");
+  type.read = [read = type.read](const Value& value, const Context& in, Protocol& setting) {
+    const std::string word = core::to_lower(core::trim(value.text()));
+    if (word == "tcp" || word == "udp") {
+      value.fail(shown(value.text()) +
+                 R"( does not say what the port speaks; over TCP use "work" for requests such as )"
+                 R"(PING, or "echo" to send back what it gets, and over UDP "udp-echo")");
+    }
+    if (word == "https" || word == "tls") {
+      value.fail(R"(TLS is a key of its own; use "api", "http" or "work", and add )"
+                 R"("tls": { "certificate": "site.pfx" })");
+    }
+    read(value, in, setting);
+  };
+  return type;
+}
 
 std::string read_address(const Value& value, const Context& /*in*/) {
   std::string word = core::to_lower(core::trim(value.text()));
@@ -127,6 +145,14 @@ bool takes_tls(const net::ListenerOptions& listener) {
   return listener.protocol != Protocol::agent && listener.protocol != Protocol::udp_echo;
 }
 
+void check_log_requests(const Value& value, const Context& in,
+                        const net::ListenerOptions& listener) {
+  if (!listener.log_requests || has_verbs(listener) || listener.protocol == Protocol::http) return;
+  in.found.warnings.push_back(
+      value.where() + R"(.log_requests: only work, api and http listeners have requests to log; )"
+                      R"(use "log_clients" here)");
+}
+
 void check_ports(const Value& list, const Context& /*in*/,
                  const std::vector<net::ListenerOptions>& listeners) {
   for (std::size_t later = 0; later < listeners.size(); ++later) {
@@ -140,16 +166,19 @@ void check_ports(const Value& list, const Context& /*in*/,
   }
 }
 
+std::optional<std::size_t> unguarded_listener(const Settings& settings, const Verbs& verbs) {
+  if (settings.token || !settings.keys.empty()) return std::nullopt;
+  for (std::size_t i = 0; i < settings.listeners.size(); ++i) {
+    if (offers_jobs(settings.listeners[i], verbs) && !settings.listeners[i].is_loopback()) return i;
+  }
+  return std::nullopt;
+}
+
 void check_jobs_are_guarded(const Value& config, const Context& in, const Settings& settings) {
   const auto list = config.find("listeners");  // The default listeners are all on loopback.
-  if (!list || settings.jobs.empty() || settings.token || !settings.keys.empty()) return;
-  for (std::size_t i = 0; i < settings.listeners.size(); ++i) {
-    if (!offers_jobs(settings.listeners[i], in) || settings.listeners[i].is_loopback()) continue;
-    list->items()[i].fail(
-        "this listener is not loopback, so other machines could run jobs without a token; set "
-        "auth.token, add a key from \"tidepool key new\", or give the listener a \"verbs\" list "
-        "without RUN or START");
-  }
+  const auto listener = unguarded_listener(settings, in.verbs);
+  if (!list || !listener || settings.jobs.empty()) return;
+  list->items()[*listener].fail(std::string("this listener ") + kUnguardedAdvice);
 }
 
 }  // namespace tidepool::config

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "config/job_param.h"
 #include "core/text.h"
 
 namespace tidepool::config {
@@ -31,12 +32,22 @@ bool looks_like_path(std::string_view text) {
 
 bool has_controls(std::string_view text) { return std::ranges::any_of(text, is_control); }
 
+std::string with_here(std::string text, const std::filesystem::path& folder) {
+  const std::string lower = core::to_lower(text);
+  // From the end, so that the earlier positions hold.
+  for (auto at = lower.rfind(kHereFolder); at != lower.npos;
+       at = at == 0 ? lower.npos : lower.rfind(kHereFolder, at - 1)) {
+    text.replace(at, kHereFolder.size(), core::to_utf8(folder));
+  }
+  return text;
+}
+
 std::filesystem::path read_path(const Value& value, const std::filesystem::path& folder) {
   const std::string& text = value.text();
   if (has_controls(text)) fail_on_backslash(value);
   if (core::trim(text).empty()) value.fail("the path is empty; give one, or remove the key");
   if (core::trim(text) != text) value.fail("the path starts or ends with a space; remove it");
-  auto path = (folder / core::path_from_utf8(text)).lexically_normal();
+  auto path = (folder / core::path_from_utf8(with_here(text, folder))).lexically_normal();
   if (path.has_root_name() && !path.has_root_directory()) {
     value.fail("a slash must follow the drive letter, as in C:/logs");
   }

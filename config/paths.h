@@ -8,6 +8,9 @@
 // Readers that catch "C:\new\temp", which is valid JSON for text with a line feed and a tab in it.
 namespace tidepool::config {
 
+// `text` with `folder` for each {@here}.
+std::string with_here(std::string text, const std::filesystem::path& folder);
+
 // Absolute: a relative path is taken from `folder`.
 std::filesystem::path read_path(const Value& value, const std::filesystem::path& folder);
 

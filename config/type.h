@@ -6,6 +6,7 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <utility>
 #include <vector>
@@ -16,13 +17,21 @@
 // The types of value that a key may have. Each knows how it is read, shown and put in the schema.
 namespace tidepool::config {
 
+inline constexpr std::int64_t kLargestExact = (std::int64_t{1} << 53) - 1;  // In any JSON reader.
+
+// What reading a file yields besides its settings. Settings has a member for each.
+struct Findings {
+  std::vector<std::string> warnings, advice;
+  std::set<std::filesystem::path> secret_files;
+};
+
 // What a reader may consult besides its value.
 struct Context {
   const Verbs& verbs;
-  const std::filesystem::path& folder;  // The config file's.
+  const std::filesystem::path& folder;  // That of the file being read.
   const Settings& settings;             // As far as they are read: keys are read in table order.
   const std::vector<Home>& homes;
-  std::vector<std::string>& warnings;
+  Findings& found;
 };
 
 template <typename T>
@@ -43,6 +52,8 @@ Type<std::string> text(std::function<std::string(const Value&, const Context&)> 
 
 Type<bool> boolean();
 
+Type<std::chrono::sys_days> date();
+
 // Absolute once read.
 Type<std::filesystem::path> path();
 
@@ -51,6 +62,7 @@ Type<std::chrono::milliseconds> milliseconds(std::int64_t min, std::int64_t max)
 
 Node whole_number_schema(std::int64_t min, std::int64_t max);
 Node keyword_schema(Words names);
+Node or_type(Node schema, std::string_view type);
 Node or_null(Node schema);
 
 template <typename Integer = std::size_t>
@@ -138,6 +150,15 @@ Type<std::optional<T>> nullable(const Type<T>& type) {
             return setting ? show(*setting) : Node::null();
           },
           or_null(type.schema), type.homes};
+}
+
+// Not shown while it is empty or false.
+template <typename T>
+Type<T> unless_empty(Type<T> type) {
+  type.show = [show = type.show](const T& setting) {
+    return setting == T{} ? std::nullopt : show(setting);
+  };
+  return type;
 }
 
 // `type`, and then a rule about the whole value: rule(value, context, setting) may fail or adjust.

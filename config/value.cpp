@@ -42,13 +42,14 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
 }
 
 // The nearest choice, if it is near enough to be what was meant, and then all of them.
-std::string suggest(std::string_view word, Words choices) {
+std::string suggest(std::string_view word, Words choices, std::size_t most_slips = kMaxShown) {
   if (choices.empty()) return "there are none, so remove it";
   word = word.substr(0, kMaxShown);
   const auto distance = [&](std::string_view choice) { return edit_distance(word, choice); };
   const std::string_view nearest = std::ranges::min(choices, {}, distance);
+  most_slips = std::min(most_slips, (std::max(word.size(), nearest.size()) + 1) / 2);
 
-  std::string advice = distance(nearest) <= (std::max(word.size(), nearest.size()) + 1) / 2
+  std::string advice = distance(nearest) <= most_slips
                            ? "did you mean " + shown(nearest) + "? The choices are "
                            : "the choices are ";
   for (const auto& choice : choices) {
@@ -123,12 +124,17 @@ std::vector<Value> Value::members(LetterCase letter_case) const {
   return members;
 }
 
-std::int64_t Value::number(std::int64_t min, std::int64_t max) const {
+std::optional<std::int64_t> Value::whole_number() const {
+  constexpr double kLeastInexact = 0x1p53;
   const auto value = as_number(*node_);
-  if (value && *value == std::floor(*value) && *value >= static_cast<double>(min) &&
-      *value <= static_cast<double>(max)) {
-    return static_cast<std::int64_t>(*value);
+  if (!value || *value != std::floor(*value) || std::abs(*value) >= kLeastInexact) {
+    return std::nullopt;
   }
+  return static_cast<std::int64_t>(*value);
+}
+
+std::int64_t Value::number(std::int64_t min, std::int64_t max) const {
+  if (const auto value = whole_number(); value && *value >= min && *value <= max) return *value;
   const bool has_text = node_->kind == Kind::number || node_->kind == Kind::string;
   fail(fmt::format("must be a whole number from {} to {}, not {}", min, max,
                    has_text ? shown(node_->text) : std::string(name_of(node_->kind))));
@@ -155,15 +161,16 @@ std::size_t Value::choose(std::string_view word, Words choices, const std::strin
 void Value::require_keys_among(Words allowed, const std::vector<Home>& homes) const {
   for (const Value& member : members()) {
     if (index_of(member.key(), allowed)) continue;
-    std::string problem = "unknown key " + shown(member.key()) + "; ";
-    problem += suggest(member.key(), allowed);
+    std::string elsewhere;
     std::set<std::string_view> places;  // One kind of object may serve several keys.
     for (const Home& home : homes) {
       if (index_of(member.key(), home.keys) && places.insert(home.place).second) {
-        problem += fmt::format(". A key of that name belongs in {}", home.place);
+        elsewhere += fmt::format(". A key of that name belongs in {}", home.place);
       }
     }
-    member.fail(problem);
+    // A key that is right somewhere else is more likely misplaced than misspelt.
+    member.fail("unknown key " + shown(member.key()) + "; " +
+                suggest(member.key(), allowed, elsewhere.empty() ? kMaxShown : 1) + elsewhere);
   }
 }
 

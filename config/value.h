@@ -40,6 +40,9 @@ class Value {
   const std::string& where() const { return where_; }
   const std::string& key() const { return node_->key; }
 
+  // Another value in this one's place, for messages.
+  Value with_node(const Node& node) const { return {node, *file_, where_}; }
+
   [[noreturn]] void fail(const std::string& problem) const;
 
   // These never quote the value, so they are safe for secrets.
@@ -49,6 +52,7 @@ class Value {
   void require_keys_among(Words allowed, const std::vector<Home>& homes) const;
   std::optional<Value> find(std::string_view key) const;  // In any letter case.
 
+  std::optional<std::int64_t> whole_number() const;  // Such as 5, 5.0 or "5".
   std::int64_t number(std::int64_t min, std::int64_t max) const;
   bool boolean() const;
 

@@ -1,5 +1,8 @@
 #include "core/text.h"
 
+#include <algorithm>
+#include <array>
+
 namespace tidepool::core {
 
 std::string to_lower(std::string_view text) {
@@ -45,6 +48,35 @@ std::string escape_controls(std::string_view text) {
     } else {
       result += c;
     }
+  }
+  return result;
+}
+
+std::optional<std::u32string> code_points_of(std::string_view text) {
+  constexpr std::array<char32_t, 4> kLeast = {0, 0x80, 0x800, 0x10000};
+  std::u32string points;
+  for (std::size_t i = 0; i < text.size();) {
+    const auto lead = static_cast<unsigned char>(text[i++]);
+    if (lead >= 0xF8 || (lead & 0xC0) == 0x80) return std::nullopt;
+    const std::size_t more = lead < 0x80 ? 0 : lead < 0xE0 ? 1 : lead < 0xF0 ? 2 : 3;
+    char32_t point = more == 0 ? lead : lead & (0x3F >> more);
+    for (const std::size_t end = i + more; i < end; ++i) {
+      if (i == text.size() || (text[i] & 0xC0) != 0x80) return std::nullopt;
+      point = point << 6 | (text[i] & 0x3F);
+    }
+    if (point < kLeast[more] || point > 0x10FFFF || (point >= 0xD800 && point <= 0xDFFF)) {
+      return std::nullopt;
+    }
+    points += point;
+  }
+  return points;
+}
+
+std::string as_utf8(std::string_view text) {
+  std::string result(text);
+  if (code_points_of(text)) return result;
+  for (char& c : result) {
+    if ((c & 0x80) != 0) c = '?';
   }
   return result;
 }

@@ -40,6 +40,12 @@ inline bool equal_ignoring_case(std::string_view a, std::string_view b) {
 // `text` on one line: control characters become \n, \r, \t or \xNN.
 std::string escape_controls(std::string_view text);
 
+// `text` if it is UTF-8. Otherwise each of its bytes beyond ASCII becomes "?".
+std::string as_utf8(std::string_view text);
+
+// Nothing if the text is not UTF-8.
+std::optional<std::u32string> code_points_of(std::string_view text);
+
 // Every std::string in the program is UTF-8, on Windows too.
 std::string to_utf8(const std::filesystem::path& path);
 std::filesystem::path path_from_utf8(std::string_view text);

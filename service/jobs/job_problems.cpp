@@ -6,11 +6,16 @@
 #include <iomanip>
 #include <sstream>
 
+#include "config/cron.h"
+#include "config/document.h"
 #include "config/job_command.h"
 #include "config/job_interpreter.h"
 #include "core/format.h"
 #include "core/os/process.h"
 #include "core/text.h"
+#include "core/utc.h"
+#include "service/jobs/function_problems.h"
+#include "service/jobs/invocation.h"
 
 namespace tidepool::service {
 namespace {
@@ -93,40 +98,69 @@ std::optional<std::string> fault_in_first_line(const fs::path& program,
                      name, core::to_utf8(interpreter));
 }
 
-// Only where the word surely is a path from the job's folder, and not a module or a remote file.
-std::optional<std::size_t> script_word(const config::JobSettings& job) {
-  if (job.warm && job.warm != config::Warm::custom) return config::fixed_words(job) - 1;
-  constexpr std::array<std::string_view, 12> kExtensions = {
-      ".py", ".pyw", ".ps1", ".sh", ".js", ".mjs", ".cjs", ".pl", ".rb", ".php", ".r", ".lua"};
-  const config::Interpretation reading = config::interpret(job.command);
-  if (reading.interpreter == 0 && reading.script &&
-      std::ranges::count(kExtensions, extension_of(job.command[*reading.script])) > 0) {
-    return reading.script;
-  }
-  for (std::size_t i = 2; i < job.command.size(); ++i) {
-    if (core::equal_ignoring_case(job.command[i - 1], "-File") &&
-        extension_of(job.command[i]) == ".ps1") {
-      return i;
-    }
-  }
-  return std::nullopt;
+// A file that is too large to check is left to the runner.
+std::optional<std::string> missing_function(const fs::path& script,
+                                            const config::JobSettings& job) {
+  if (job.function.empty() || extension_of(core::to_utf8(script)) != ".py") return std::nullopt;
+  std::error_code unreadable;
+  if (fs::file_size(script, unreadable) > config::kMaxFileBytes) return std::nullopt;
+  std::ostringstream source;
+  source << std::ifstream(script, std::ios::binary).rdbuf();
+  const auto fault = fault_in_function(source.str(), job);
+  return fault ? std::optional(core::to_utf8(script) + ' ' + *fault) : std::nullopt;
 }
 
-std::optional<std::string> missing_script(const config::JobSettings& job) {
-  const auto index = script_word(job);
+std::optional<std::string> fault_in_script(const config::JobSettings& job) {
+  const auto index = config::script_word(job);
   if (!index || has_placeholder(job.command[*index], job.params)) return std::nullopt;
   const fs::path script = job.cwd / core::path_from_utf8(job.command[*index]);
   std::error_code unreadable;
   if (fs::status(script, unreadable).type() == fs::file_type::not_found) {
     return "the script " + core::to_utf8(script) + " was not found; correct its path";
   }
-  if (std::ifstream(script)) return std::nullopt;
+  if (fs::is_directory(script, unreadable)) return std::nullopt;
+  if (std::ifstream(script)) return missing_function(script, job);
   return "the script " + core::to_utf8(script) + " cannot be read; grant this account access to it";
+}
+
+// Reading the config has checked each value, but not what it becomes in the command.
+std::optional<std::string> fault_in_schedules(const config::JobSettings& job) {
+  try {
+    for (const config::Schedule& schedule : job.schedules) {
+      CommandTemplate(job).fill(RunArguments{schedule.params});
+    }
+    return std::nullopt;
+  } catch (const BadParams& error) {
+    return std::string("its schedule cannot start it: ") + error.what();
+  }
+}
+
+// Such as 2026-03-02 14:05 +01:00.
+std::string local_time_text(std::chrono::sys_seconds time, const config::UtcOffset& zone) {
+  const auto offset = std::chrono::duration_cast<std::chrono::minutes>(zone(time));
+  const std::string text = core::utc_text(time + offset);
+  const std::chrono::hh_mm_ss distance(offset);
+  return fmt::format("{} {} {}{:02}:{:02}", text.substr(0, 10), text.substr(11, 5),
+                     distance.is_negative() ? '-' : '+', distance.hours().count(),
+                     distance.minutes().count());
+}
+
+std::string next_times_of(const config::Schedule& schedule) {
+  const config::Cron cron(schedule.cron);
+  const config::UtcOffset zone = config::local_time_zone();
+  auto time = std::chrono::floor<std::chrono::seconds>(std::chrono::system_clock::now());
+  std::string times;
+  for (int i = 0; i < 3; ++i) {
+    time = cron.next_after(time, zone).value_or(time);
+    times += (i == 0 ? "" : ", ") + local_time_text(time, zone);
+  }
+  return times;
 }
 
 }  // namespace
 
 std::optional<std::string> problem_of(const config::JobSettings& job) {
+  if (!job.refusal.empty()) return job.refusal;
   const auto program = os::find_program(core::path_from_utf8(job.command.front()));
   if (!program) return why_not_a_program(job);
   std::error_code unreadable;
@@ -134,15 +168,20 @@ std::optional<std::string> problem_of(const config::JobSettings& job) {
     return "the folder " + core::to_utf8(job.cwd) + " was not found; create it, or correct \"cwd\"";
   }
   if (auto fault = fault_in_first_line(*program, job)) return fault;
-  return missing_script(job);
+  return fault_in_script(job);
 }
 
 std::vector<std::string> job_problems(const config::Settings& settings) {
   std::vector<std::string> problems;
   for (const auto& [name, job] : settings.jobs) {
-    if (const auto problem = problem_of(job)) {
-      problems.push_back(fmt::format("jobs.{}: {}", name, *problem));
+    for (const auto& problem : {problem_of(job), fault_in_schedules(job)}) {
+      if (problem) problems.push_back(fmt::format("jobs.{}: {}", name, *problem));
     }
+  }
+  for (const config::JobFileProblem& problem : settings.job_file_problems) {
+    problems.push_back(problem.error + (problem.keeps_old_version
+                                            ? " (the last good version stays in force)"
+                                            : ""));
   }
   return problems;
 }
@@ -157,6 +196,20 @@ std::vector<std::string> cut_timeouts(const config::Settings& settings) {
         name, job.timeout.count(), job.pool, pool.max_run.count()));
   }
   return lines;
+}
+
+CheckReport check_jobs(const config::Settings& settings) {
+  CheckReport report{job_problems(settings), settings.warnings};
+  for (const auto& lines : {cut_timeouts(settings), settings.advice}) {
+    report.warnings.insert(report.warnings.end(), lines.begin(), lines.end());
+  }
+  for (const auto& [name, job] : settings.jobs) {
+    for (const config::Schedule& schedule : job.schedules) {
+      report.notes.push_back(fmt::format("jobs.{}: \"{}\" runs next at {}", name, schedule.cron,
+                                         next_times_of(schedule)));
+    }
+  }
+  return report;
 }
 
 std::vector<std::string> interpreter_named_in(const fs::path& script) {

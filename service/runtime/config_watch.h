@@ -2,16 +2,20 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <functional>
+#include <map>
 #include <optional>
 #include <utility>
+#include <vector>
 
 #include "core/os/file_stamp.h"
 #include "core/time.h"
 
 namespace tidepool::service {
 
-// Notices when a file has been saved, whether rewritten, renamed over or linked elsewhere. It
-// polls, which works on every file system, and never holds the file open.
+// Notices when a file has been saved, whether rewritten, renamed over or linked elsewhere, and when
+// one joins or leaves those that it watches. It polls, which works on every file system, and never
+// holds a file open.
 class ConfigWatch {
  public:
   static constexpr std::chrono::milliseconds kPeriod{250};
@@ -24,15 +28,20 @@ class ConfigWatch {
     look_again,
   };
 
-  // Make it before the file is first read.
-  ConfigWatch(std::filesystem::path file, core::Instant now) : file_(std::move(file)) {
+  using Files = std::vector<std::filesystem::path>;
+
+  // Make it before the files are first read. While none is changing, it looks every `idle_period`.
+  ConfigWatch(std::function<Files()> files, core::Duration idle_period, core::Instant now)
+      : files_(std::move(files)), idle_period_(idle_period) {
     skip_to_present(now);
   }
+  ConfigWatch(const std::filesystem::path& file, core::Instant now)
+      : ConfigWatch([file] { return Files{file}; }, kPeriod, now) {}
 
   News poll(core::Instant now) {
     if (now < next_poll_) return News::none;
-    next_poll_ = now + kPeriod;
-    const Stamp before = std::exchange(seen_, os::stamp_of(file_));
+    const Stamps before = std::exchange(seen_, take_stamps());
+    next_poll_ = now + (seen_ == before ? idle_period_ : kPeriod);
     if (seen_ != before) return News::none;
     if (seen_ != reported_) {
       start_afresh(now);
@@ -45,7 +54,7 @@ class ConfigWatch {
 
   // The file is about to be read for another reason.
   void skip_to_present(core::Instant now) {
-    seen_ = os::stamp_of(file_);
+    seen_ = take_stamps();
     start_afresh(now);
   }
 
@@ -59,7 +68,13 @@ class ConfigWatch {
  private:
   static constexpr std::chrono::seconds kCoarseTime{1}, kFirstRetryWait{2}, kLongestRetryWait{30};
 
-  using Stamp = std::optional<os::FileStamp>;
+  using Stamps = std::map<std::filesystem::path::string_type, std::optional<os::FileStamp>>;
+
+  Stamps take_stamps() const {
+    Stamps stamps;
+    for (const std::filesystem::path& file : files_()) stamps[file.native()] = os::stamp_of(file);
+    return stamps;
+  }
 
   void start_afresh(core::Instant now) {
     reported_ = seen_;
@@ -67,8 +82,9 @@ class ConfigWatch {
     retry_wait_ = kFirstRetryWait;
   }
 
-  std::filesystem::path file_;
-  Stamp seen_, reported_;
+  std::function<Files()> files_;
+  core::Duration idle_period_;
+  Stamps seen_, reported_;
   core::Instant look_again_;
   core::Instant next_poll_;
   std::chrono::seconds retry_wait_ = kFirstRetryWait;

@@ -2,14 +2,16 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <set>
 
 #include "config/config.h"
+#include "config/job_catalog.h"
 #include "core/os/memory.h"
 #include "core/os/memory_reserve.h"
 #include "service/jobs/job_problems.h"
 #include "service/logging/log_file.h"
-#include "service/monitoring/line_to_try.h"
 #include "service/monitoring/monitor.h"
+#include "service/monitoring/note_settings.h"
 #include "service/runtime/assembly.h"
 #include "service/runtime/config_watch.h"
 
@@ -21,6 +23,7 @@ using core::Clock;
 
 constexpr core::Duration kProgressPeriod = 500ms;
 constexpr core::Duration kLastReplies = 500ms;  // For interrupted work to return and be answered.
+constexpr core::Duration kJobFolderPeriod = 750ms;  // It may hold hundreds of files.
 constexpr core::Duration kLogFlush = 2s;
 constexpr core::Duration kLongestTimeWait = 4min;  // That Windows keeps a closed connection for.
 
@@ -49,7 +52,8 @@ class Runtime {
     while (!controls_.stop_) {
       follow_controls();
       if (Clock::now() >= next_look_) {
-        monitor_.look(assembly_->server().stats());
+        const auto news = monitor_.watch(assembly_->server().stats());
+        if (news) events_.troubles_changed(*news);
         next_look_ = Clock::now() + Monitor::kPeriod;
       }
       controls_.changed_.wait_until(watch_ ? Clock::now() + ConfigWatch::kPeriod : next_look_);
@@ -59,16 +63,36 @@ class Runtime {
 
  private:
   config::Settings read_config() const {
-    if (options_.config) return config::load(*options_.config, program_.verb_names());
+    if (options_.config)
+      return config::load_without_job_files(*options_.config, program_.verb_names());
     config::Settings settings = config::defaults(std::filesystem::current_path());
     if (options_.adjust_defaults) options_.adjust_defaults(settings);
     return settings;
   }
 
+  ConfigWatch::Files files_of_config() const {
+    ConfigWatch::Files files(config_.secret_files.begin(), config_.secret_files.end());
+    if (options_.config) files.push_back(*options_.config);
+    return files;
+  }
+
+  ConfigWatch::Files files_of_jobs() const {
+    if (!config_.job_folder) return {};
+    std::error_code unreadable;  // The catalog reports it.
+    ConfigWatch::Files files = config::job_files_in(*config_.job_folder, unreadable);
+    if (unreadable) files.push_back(*config_.job_folder);
+    files.insert(files.end(), catalog_.secret_files().begin(), catalog_.secret_files().end());
+    return files;
+  }
+
   void open_config_and_log() {
-    if (options_.config) watch_.emplace(*options_.config, Clock::now());
+    if (options_.config) {
+      watch_.emplace([this] { return files_of_config(); }, ConfigWatch::kPeriod, Clock::now());
+    }
     try {
-      settings_ = read_config();
+      adopt_config(read_config());
+      settings_ = config_;
+      catalog_.add_to(settings_, program_.verb_names(), Clock::now());
       log_file_.emplace(settings_.log, options_.console);
     } catch (const std::exception& error) {
       log_to_fallback(error);
@@ -125,14 +149,23 @@ class Runtime {
     next_look_ = {};  // At once, so that a pool that has gone takes its counts with it.
     {
       const os::Lock lock(mutex_);
-      told_.listeners = listening;
-      told_.line_to_try = line_to_try(program_, listening, /*netcat=*/false);
-      told_.needs_token = settings_.token || !settings_.keys.empty();
+      note_settings(told_, program_, settings_, listening);
     }
     events_.serving(listening, log_file_->path());
-    for (const std::string& warning : settings_.warnings) log::warn("{}", warning);
-    for (const std::string& problem : job_problems(settings_)) log::warn("{}", problem);
-    for (const std::string& line : cut_timeouts(settings_)) log::warn("{}", line);
+    log_new_warnings();
+  }
+
+  // Saving one job file does not repeat what was said of the others.
+  void log_new_warnings() {
+    std::set<std::string> warnings;
+    for (const auto& lines :
+         {settings_.warnings, job_problems(settings_), cut_timeouts(settings_)}) {
+      for (const std::string& line : lines) {
+        if (!warnings_.contains(line)) log::warn("{}", line);
+        warnings.insert(line);
+      }
+    }
+    warnings_ = std::move(warnings);
   }
 
   void follow_controls() {
@@ -149,7 +182,21 @@ class Runtime {
                news != ConfigWatch::News::none) {
       reload(news == ConfigWatch::News::saved);
     }
+    follow_job_files();
     assembly_->certificates().renew_if_saved(Clock::now());
+  }
+
+  // They go with the config that is in force, so they apply even while the saved one is refused.
+  void follow_job_files() {
+    const core::Instant now = Clock::now();
+    if (job_watch_.poll(now) == ConfigWatch::News::none && now < catalog_.next_change()) return;
+    try {
+      apply(config_);
+      if (settings_.job_file_problems.empty()) return;
+    } catch (const std::exception& error) {
+      job_failures_.warn("the job files could not be applied: {}", error.what());
+    }
+    job_watch_.retry_later(now);
   }
 
   // Unless `expected`, it says nothing when it finds what it found last time.
@@ -177,8 +224,26 @@ class Runtime {
     events_.reloaded(error);
   }
 
-  bool apply(config::Settings settings) {
-    if (settings == settings_) return false;
+  void adopt_config(config::Settings config) {
+    const bool names_other_files = config.secret_files != config_.secret_files;
+    config_ = std::move(config);
+    if (watch_ && names_other_files) watch_->skip_to_present(Clock::now());
+  }
+
+  // Applies a config with its job files as they are now, or throws and changes nothing. False if
+  // that is what is in force already.
+  bool apply(config::Settings config) {
+    config::Settings settings = config;
+    config::JobCatalog catalog = catalog_;
+    catalog.add_to(settings, program_.verb_names(), Clock::now());
+    const bool changed = settings != settings_;
+    if (changed) switch_to(std::move(settings));
+    catalog_ = std::move(catalog);
+    adopt_config(std::move(config));
+    return changed;
+  }
+
+  void switch_to(config::Settings settings) {
     const auto switch_log = log_file_->prepare(settings.log);
     const std::vector<Listening> listening = assembly_->apply(settings);
     switch_log();
@@ -187,7 +252,6 @@ class Runtime {
     }
     settings_ = std::move(settings);
     log_what_is_new(listening);
-    return true;
   }
 
   void stop() {
@@ -258,9 +322,14 @@ class Runtime {
   Controls& controls_;
   HostEvents& events_;
 
-  config::Settings settings_;
+  config::Settings config_;  // In force, as the config alone has it.
+  config::JobCatalog catalog_;
+  config::Settings settings_;       // The two together.
+  std::set<std::string> warnings_;  // About those, and in the log already.
   std::vector<Listening> listening_;
   std::optional<ConfigWatch> watch_;
+  ConfigWatch job_watch_{[this] { return files_of_jobs(); }, kJobFolderPeriod, Clock::now()};
+  log::Throttle job_failures_;
   bool paused_ = false;
   core::Instant next_look_;
 

@@ -10,6 +10,7 @@
 #include "config/settings.h"
 #include "core/os/event.h"
 #include "net/options.h"
+#include "service/monitoring/trouble.h"
 #include "service/program.h"
 
 namespace tidepool::service {
@@ -55,6 +56,9 @@ class HostEvents {
 
   // After every reload, whether asked for or caused by a save. `error` is empty if it applied.
   virtual void reloaded(const std::string& /*error*/) {}
+
+  // When a critical trouble begins or ends.
+  virtual void troubles_changed(const TroubleNews& /*news*/) {}
 
   // Progress: repeated while a stop goes on, with the most time that it may still take.
   virtual void stopping(core::Duration /*remaining*/) {}

@@ -17,9 +17,12 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::Not;
 
-TEST(Config, AnEmptyObjectAndTheShippedFileGiveTheDefaults) {
+TEST(Config, TheShippedFileAddsAnApiListenerAndAJobFolderToTheDefaults) {
   EXPECT_EQ(parsed("{}"), defaults(folder()));
-  EXPECT_EQ(parsed(default_config_text()), defaults(folder()));
+  Settings shipped = defaults(folder());
+  shipped.listeners.push_back({net::Protocol::api, "localhost", 7011});
+  shipped.job_folder = folder() / "jobs";
+  EXPECT_EQ(parsed(default_config_text()), shipped);
   EXPECT_EQ(parsed("{}").log.path, folder() / "logs" / "tidepool.log");
 }
 
@@ -98,7 +101,7 @@ TEST(Config, RefusalsNameTheFileThePlaceAndTheFix) {
       {R"({"max_workers": 1})", "belongs in a pool"},
       {R"({"log": {}, "LOG": {}})", "LOG: this key is repeated"},
       {R"({"app": {"a": {"b": 1, "b": 2}}})", "app.a.b: this key is repeated"},
-      {R"({"log": {"level": "warning"}})", R"(did you mean "warn"?)"},
+      {R"({"log": {"level": "wran"}})", R"(did you mean "warn"?)"},
       {R"({"listeners": [{"port": 70000}]})", "listeners[0].port: must be a whole number from 0"},
       {R"({"listeners": [{"port": "7129-7100"}]})", R"(listeners[0].port: "7129-7100" runs back)"},
       {R"({"listeners": [{"port": [1, 2]}]})", "write a list as text"},
@@ -187,9 +190,9 @@ TEST(Config, DescribesEachChangeWithoutFreeText) {
   EXPECT_THAT(
       describe_changes(before, after),
       ElementsAre(R"(listeners: removed {"protocol":"work","address":"localhost","port":7008,)"
-                  R"("log_clients":false})",
+                  R"("log_clients":false,"log_requests":false})",
                   R"(listeners: added {"protocol":"work","address":"localhost","port":1,)"
-                  R"("log_clients":false})",
+                  R"("log_clients":false,"log_requests":false})",
                   "pools.old: removed", "pools.default.max_workers: 512 -> 64",
                   "auth.token: changed", "jobs.j.command: changed", "jobs.k: added",
                   "app: changed"));

@@ -51,7 +51,11 @@ TEST(JobCommand, ACallerCannotChooseWhatRuns) {
 TEST(JobCommand, AWarmJobNeedsOneScript) {
   const std::string warm = R"(, "warm": "python")";
   EXPECT_EQ(refusal_of(R"("py", "-3", "-X", "utf8", "a.py", "{x}")", "{}", warm), "");
-  EXPECT_THAT(refusal_of(R"("python", "-m", "a")", "{}", warm), HasSubstr("runs a script file"));
+  for (const char* command : {R"("python", "-m", "a.b", "{x}")", R"("python", "-Bma", "{x}")",
+                              R"("python", "folder")", R"("python", "a.pyz")", R"("./a.pyz")"}) {
+    EXPECT_EQ(refusal_of(command, "{}", warm), "") << command;
+  }
+  EXPECT_THAT(refusal_of(R"("python", "-c", "a")", "{}", warm), HasSubstr("runs a script file"));
   EXPECT_THAT(refusal_of(R"("python", "{x}.py")", R"({"type": "name"})", warm),
               HasSubstr("the same for every run"));
 }

@@ -37,9 +37,9 @@ std::string read_and_show(std::string_view text) {
   const Type<Store> type = store_type();
   const std::string file = "store.json";
   Store store;
-  std::vector<std::string> warnings;
+  Findings found;
   try {
-    type.read(Value(parse_document(text, file), file), {kVerbs, folder(), {}, type.homes, warnings},
+    type.read(Value(parse_document(text, file), file), {kVerbs, folder(), {}, type.homes, found},
               store);
   } catch (const Error& error) {
     return error.what();
