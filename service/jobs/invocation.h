@@ -73,22 +73,3 @@ class CommandTemplate {
 std::string help_for(const std::string& name, const config::JobSettings& job);
 
 }  // namespace tidepool::service
-
-// For `auto& [arguments, variables] = invocation`.
-template <>
-struct std::tuple_size<tidepool::service::Invocation> : std::integral_constant<std::size_t, 2> {};
-template <std::size_t Index>
-struct std::tuple_element<Index, tidepool::service::Invocation> {
-  using type =
-      std::conditional_t<Index == 0, std::vector<std::string>, std::map<std::string, std::string>>;
-};
-namespace tidepool::service {
-template <std::size_t Index>
-const auto& get(const Invocation& invocation) {
-  if constexpr (Index == 0) {
-    return invocation.arguments;
-  } else {
-    return invocation.variables;
-  }
-}
-}  // namespace tidepool::service
