@@ -26,7 +26,8 @@ void check_params(std::string_view query) {
                  {"top", {Type::integer, 1, 9, {}, "1", false}},
                  {"flag", {.type = Type::flag, .required = false}}}};
   try {
-    const auto arguments = service::CommandTemplate(job).fill(query).arguments;
+    const auto arguments =
+        service::CommandTemplate(job).fill(service::RunArguments{query}).arguments;
     require(arguments.size() == 3, "a value stays one argument");
     for (const std::string& argument : arguments) {
       require(!argument.starts_with('-'), "a value is no option");
