@@ -120,10 +120,6 @@ def tool_findings(command: list[str]) -> str:
     return f"{command[0]} failed:\n{result.stdout}" if result.returncode != 0 else ""
 
 
-def tidy_findings(source: Path) -> str:
-    return tidy.findings(source, tidy.flags_of(source, system_of(source) == "windows"))
-
-
 def is_shell_script(file: Path) -> bool:
     return re.match(rb"#!.*\b(ba)?sh\n", file.read_bytes()) is not None
 
@@ -147,6 +143,7 @@ def main() -> int:
     if any(file.is_relative_to(folder) for file in files for folder in WEB_FOLDERS):
         commands.append(["tools/web/check"])
     sources = [file for file in cpp if file.suffix == ".cpp"]
+    units = {tidy.unit_of(source, system_of(source) == "windows") for source in sources}
 
     faults = [fault for file in cpp for fault in include_faults(file, file.read_text())]
     for fault in faults:
@@ -154,7 +151,8 @@ def main() -> int:
     failures = len(faults)
     with ThreadPoolExecutor(os.cpu_count()) as executor:
         runs = [executor.submit(tool_findings, command) for command in commands]
-        runs += [executor.submit(tidy_findings, source) for source in sources]
+        largest_first = sorted(units, key=lambda unit: -len(unit.sources))
+        runs += [executor.submit(tidy.findings, unit) for unit in largest_first]
         for done, run in enumerate(as_completed(runs), 1):
             if findings := run.result():
                 failures += 1

@@ -1,6 +1,8 @@
 """The project's own checks can fail."""
 
+import re
 import shutil
+import subprocess
 from pathlib import Path
 
 import lint
@@ -60,7 +62,7 @@ def findings(tmp_path, monkeypatch):
     def run(header):
         (tmp_path / "core/a.h").write_text(header)
         tidy.digest_of.cache_clear()
-        return tidy.findings(tmp_path / "a.cpp", ["-std=c++20"])
+        return tidy.findings(tidy.Unit((tmp_path / "a.cpp",), ("-std=c++20",)))
 
     return run
 
@@ -84,7 +86,18 @@ def test_the_path_analyzer_runs(findings):
 def test_a_pass_is_remembered_until_a_header_or_a_setting_changes(findings, tmp_path, monkeypatch):
     assert findings(CLEAN) == ""
     assert findings(UNGUARDED) and findings(UNGUARDED)
-    monkeypatch.setattr(tidy, "CLANG_TIDY", "false")
+    monkeypatch.setattr(tidy, "check", lambda *_: subprocess.CompletedProcess([], 1, "ran"))
     assert findings(CLEAN) == ""
     (tmp_path / ".clang-tidy").write_text("Checks: '*'\n")
     assert findings(CLEAN)
+
+
+def test_each_source_of_a_unit_is_checked_in_full_and_named(findings, tmp_path):
+    (tmp_path / "first.cpp").write_text("int one() { return 1; }\n")
+    (tmp_path / "second.cpp").write_text(
+        "constexpr int kUnused = 1;\nint two() { int* p{}; return *p; }\n"
+    )
+    sources = (tmp_path / "first.cpp", tmp_path / "second.cpp")
+    text = tidy.findings(tidy.Unit(sources, ("-std=c++20", "-Wall")))
+    assert re.search(r"second.cpp:1:.*unused-const-variable", text)
+    assert re.search(r"second.cpp:2:.*core.NullDereference", text)
