@@ -20,10 +20,10 @@ namespace tidepool::service {
 // The server and its pools, wired together as the settings say. One thread controls it.
 class Assembly {
  public:
-  // `mend_store` says what to do if this account may not write the store of runs.
-  Assembly(const Program& program, net::Reporter& reporter, std::string mend_store)
+  // `store_advice` says what to do if this account may not write the store of runs.
+  Assembly(const Program& program, net::Reporter& reporter, std::string store_advice)
       : program_(program),
-        runs_(std::move(mend_store)),
+        runs_(std::move(store_advice)),
         server_(
             reporter,
             [this](std::function<void()> errand) { supervisor_.errands().run(std::move(errand)); },

@@ -116,7 +116,7 @@ class Runtime {
               options_.config ? core::to_utf8(*options_.config) : "the built-in defaults");
     os::keep_memory_reserve();
     os::keep_large_blocks_off_the_heap();
-    assembly_.emplace(program_, monitor_, options_.mend_store);
+    assembly_.emplace(program_, monitor_, options_.store_advice);
     const core::Instant began = Clock::now();
     log::Throttle waiting;
     std::vector<Listening> listening;

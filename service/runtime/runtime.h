@@ -80,7 +80,7 @@ struct ServeOptions {
   std::optional<std::filesystem::path> fallback_log;
 
   // What to do if this account may not write the store of runs.
-  std::string mend_store = "let this account write to that folder, or set runs.path";
+  std::string store_advice = "let this account write to that folder, or set runs.path";
 
   // Without a config: what the command line changes.
   std::function<void(config::Settings&)> adjust_defaults;

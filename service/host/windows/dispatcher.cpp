@@ -69,8 +69,8 @@ void run_as_service(const Program& program, const std::string& name,
                        .config = config,
                        .bind_patience = bind_patience(),
                        .fallback_log = DataFolder::of(name).log(),
-                       .mend_store = "to mend that, run as administrator: " +
-                                     command_for(program, "repair", name)}};
+                       .store_advice = "to mend that, run as administrator: " +
+                                       command_for(program, "repair", name)}};
   report_crashes_to([](const std::string& cause) { launch->session.report_failure(cause); });
 
   std::wstring wide_name = widen(name);
