@@ -275,13 +275,13 @@ function Wait-Pipeline($Pipeline, $Objects) {
     }
 }
 
-# Gives the exit code.
-function Invoke-Script([object[]] $Words) {
+# Runs a file, or else text, and gives the exit code.
+function Invoke-Script([string] $Script, [object[]] $Words, [switch] $IsText) {
     $runspace.SessionStateProxy.SetVariable('PROFILE', $PROFILE)
     $exitReachesHost.SetValue($context, $true)
     $hostExitCode.SetValue($consoleHost, 0)
     $pipeline = $runspace.CreatePipeline()
-    $command = [Management.Automation.Runspaces.Command]::new($scriptPath, $false, $false)
+    $command = [Management.Automation.Runspaces.Command]::new($Script, $IsText, $IsText)
     Add-Arguments $command $Words
     $pipeline.Commands.Add($command)
     if (-not $objectFormat) {
@@ -319,9 +319,25 @@ function Format-Objects($Objects) {
     Invoke-InRunspace "& {$($parts.objects)} `$args[0] `$args[1]" $Objects, $objectFormat
 }
 
+function Reset-Console {
+    if ([Console]::InputEncoding -ne $inputEncoding) { [Console]::InputEncoding = $inputEncoding }
+    if ([Console]::Out -ne $output -or [Console]::Error -ne $errorOutput) {
+        # Setting the encoding makes new writers, unless .NET remembers a SetOut or a SetError.
+        foreach ($field in [Console].GetFields('Static, NonPublic')) {
+            if ($field.Name -like '*TextWriterRedirected') { $field.SetValue($null, $false) }
+        }
+        [Console]::OutputEncoding = $outputEncoding
+        if ($objectFormat) { [Console]::SetOut([Console]::Error) }
+        $script:output, $script:errorOutput = [Console]::Out, [Console]::Error
+    }
+    foreach ($field in $hostWriters) { $field.SetValue($consoleHost, $null) }
+}
+
 # The private parts of PowerShell that -File itself uses, for "exit", output and $input.
 $consoleHost = $Host.GetType().GetProperty('ExternalHost', $private).GetValue($Host)
 $hostExitCode = $consoleHost.GetType().GetFields($private).Where{ $_.Name -like '*exitCodeFromRunspace' }[0]
+# These keep the encoding that was in force at the first line of output.
+$hostWriters = $consoleHost.GetType().GetFields($private).Where{ $_.Name -like '*Serializer' }
 $engine = [psobject].Assembly
 $exitReachesHost = $engine.GetType('System.Management.Automation.ExecutionContext').GetProperty(
     'ScriptCommandProcessorShouldRethrowExit', $private)
@@ -329,6 +345,7 @@ $stamps[$scriptPath] = Get-Stamp $scriptPath
 $readsInput = $engine.GetType('System.Management.Automation.Language.AstSearcher').GetMethod(
     'IsUsingDollarInput', [Reflection.BindingFlags] 'Static, NonPublic').Invoke($null,
     @([Management.Automation.Language.Parser]::ParseFile($scriptPath, [ref] $null, [ref] $null)))
-$inputEncoding = [Console]::InputEncoding
+$inputEncoding, $outputEncoding = [Console]::InputEncoding, [Console]::OutputEncoding
+$script:output, $script:errorOutput = [Console]::Out, [Console]::Error
 
 if ($isFresh) { . $parts.fresh } else { . $parts.warm }

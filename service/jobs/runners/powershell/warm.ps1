@@ -65,17 +65,7 @@ function Reset-Process {
     foreach ($name in $environment.Keys) {
         if ($now[$name] -cne $environment[$name]) { [Environment]::SetEnvironmentVariable($name, $environment[$name]) }
     }
-    if ([Console]::InputEncoding -ne $inputEncoding) { [Console]::InputEncoding = $inputEncoding }
-    if ([Console]::Out -ne $output -or [Console]::Error -ne $errorOutput) {
-        # Setting the encoding makes new writers, unless .NET remembers a SetOut or a SetError.
-        foreach ($field in [Console].GetFields('Static, NonPublic')) {
-            if ($field.Name -like '*TextWriterRedirected') { $field.SetValue($null, $false) }
-        }
-        [Console]::OutputEncoding = $outputEncoding
-        if ($objectFormat) { [Console]::SetOut([Console]::Error) }
-        $script:output, $script:errorOutput = [Console]::Out, [Console]::Error
-    }
-    foreach ($field in $hostWriters) { $field.SetValue($consoleHost, $null) }
+    Reset-Console
     if ($rendering) { $PSStyle.OutputRendering = $rendering }
 }
 
@@ -108,14 +98,10 @@ function Get-Leftover {
 # A daemon that a run starts stays a child of this process, where it can be seen.
 if (-not $onWindows) { $null = $native::prctl(36, 1, 0, 0, 0) }  # PR_SET_CHILD_SUBREAPER
 
-# These keep the encoding that was in force at the first line of output.
-$hostWriters = $consoleHost.GetType().GetFields($private).Where{ $_.Name -like '*Serializer' }
 $forgetScripts = [scriptblock].GetMethod('ClearScriptBlockCache', [Reflection.BindingFlags] 'Static, NonPublic')
 $script:hasStatics = Test-Statics $scriptPath
 $rendering = if ($PSStyle) { "$($PSStyle.OutputRendering)" }
 $cultures = [cultureinfo]::CurrentCulture, [cultureinfo]::CurrentUICulture
-$outputEncoding = [Console]::OutputEncoding
-$script:output, $script:errorOutput = [Console]::Out, [Console]::Error
 Update-Stamps ([datetime]::MaxValue)
 Initialize-Runspace
 $null = Reset-Runspace
@@ -126,7 +112,7 @@ Send-Line 'ready'
 while ($true) {
     $run = Receive-Run
     $began = [datetime]::UtcNow
-    $code = Invoke-Script $run.Words
+    $code = Invoke-Script $scriptPath $run.Words
     if ($leftover = Get-Leftover) {
         Send-Line "leaving the script left $leftover behind"
         $runspace.Dispose()
