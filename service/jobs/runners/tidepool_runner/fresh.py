@@ -40,11 +40,13 @@ class QuickExit:
         atexit.register(self.before_exit)  # The first to be registered is the last to be called.
 
     def freeze(self) -> None:
-        gc.collect()
-        if not self.needs_finalizers():
-            # Python empties a module that outlives the others, which frees the script's objects.
-            QuickExit.main = sys.modules["__main__"]
-            gc.freeze()
+        if self.needs_finalizers():
+            gc.collect()
+            if self.needs_finalizers():
+                return
+        # Python empties a module that outlives the others, which frees the script's objects.
+        QuickExit.main = sys.modules["__main__"]
+        gc.freeze()
 
     def before_exit(self) -> None:
         if QuickExit.main and self.needs_finalizers():
@@ -66,13 +68,12 @@ def serve(settings: "dict[str, str]", adds_folder: bool) -> None:
         imports.stamps.note(program.link)
     names = program.new_main()
     try:
-        if not settings.get("AT_ONCE"):
-            imports.watch()
-            with spare.watch:
-                spare.import_ahead(names)
-            imports.stop_watching()
-            if not spare.has_run:
-                quick_exit.freeze()
+        imports.watch()
+        with spare.watch:
+            spare.import_ahead(names)
+        imports.stop_watching()
+        if not spare.has_run:
+            quick_exit.freeze()
         spare.wait_for_only_run()
         program.run(names, spare.code_of)
     except BaseException:
