@@ -4,6 +4,7 @@
 #include <stdexcept>
 #include <utility>
 
+#include "net/transport/socket_error.h"
 #include "net/transport/socket_os.h"
 
 namespace tidepool::service {
@@ -24,7 +25,8 @@ Endpoints resolve(asio::io_context& io, const ServerAddress& server) {
   asio::error_code error;
   const auto entries = asio::ip::tcp::resolver(io).resolve(
       server.host, server.port, asio::ip::resolver_base::numeric_service, error);
-  if (error) throw std::runtime_error("cannot resolve " + server.host + ": " + error.message());
+  if (error)
+    throw std::runtime_error("cannot resolve " + server.host + ": " + net::describe(error));
   Endpoints endpoints{.tls = server.tls};
   for (const auto& entry : entries) endpoints.addresses.push_back(entry.endpoint());
   return endpoints;
@@ -52,7 +54,8 @@ void Stream::try_addresses(std::vector<asio::ip::tcp::endpoint> untried) {
                         [this, untried = std::move(untried)](const asio::error_code& error) {
                           if (is_closed_) return;
                           if (!error) return begin();
-                          if (untried.empty()) return fail("cannot connect: " + error.message());
+                          if (untried.empty())
+                            return fail("cannot connect: " + net::describe(error));
                           try_addresses(untried);
                         });
 }
@@ -112,7 +115,7 @@ void Stream::read() {
                           [this](const asio::error_code& error, std::size_t size) {
                             if (is_closed_) return;
                             if (error == asio::error::eof) return ended();
-                            if (error) return fail("the connection broke: " + error.message());
+                            if (error) return fail("the connection broke: " + net::describe(error));
                             take({inbox_.data(), size});
                             if (is_closed_) return;
                             if (size == inbox_.size() && size < kMostInboxBytes)
