@@ -131,6 +131,8 @@ class Runtime {
         controls_.changed_.wait_until(Clock::now() + kProgressPeriod);
       }
     }
+    // Where the console is the only log, its banner names the listeners.
+    if (options_.console && settings_.log.path.empty()) listening_ = listening;
     log_what_is_new(listening);
     events_.started(listening, log_file_->path());
   }
