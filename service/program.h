@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <stdexcept>
 #include <string>
 #include <vector>
@@ -19,6 +20,9 @@ struct Program {
   std::string name;  // The default name of the service and of its data folder.
   std::vector<Verb> verbs;
   bool runs_jobs = false;
+
+  // If set, it ends the banner in place of the usual line to try. It gets the first listener's URL.
+  std::function<std::string(const std::string& url)> lines_to_try;
 
   // Every verb that runs on a pool, RUN among them.
   std::vector<std::string> verb_names() const {

@@ -3,12 +3,16 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <iostream>
+#include <memory>
 #include <optional>
 
 #include "config/config.h"
+#include "core/format.h"
 #include "core/text.h"
+#include "service/cli/add_command.h"
 #include "service/cli/echo_settings.h"
 #include "service/cli/key_command.h"
+#include "service/cli/run_scripts.h"
 #include "service/client/commands.h"
 #include "service/host/host.h"
 #include "service/jobs/job_problems.h"
@@ -20,8 +24,8 @@ namespace {
 
 constexpr const char* kAbout =
     "tidepool is a Windows service that answers TCP requests from self-sizing pools of threads, "
-    "and "
-    "runs your Python and PowerShell scripts for other programs, for colleagues and on a schedule.";
+    "and runs your Python and PowerShell scripts for other programs, for colleagues and on a "
+    "schedule.";
 constexpr const char* kAboutWithoutJobs =
     "A service that answers TCP requests from self-sizing pools of threads.";
 
@@ -41,21 +45,39 @@ ServeOptions console_options(const Program& program, const CLI::App& run) {
   return options;
 }
 
-void check(const Program& program, const std::filesystem::path& file) {
-  const config::Settings settings = config::load(file, program.verb_names());
-  for (const std::string& warning : settings.warnings) std::cerr << "warning: " << warning << '\n';
-  std::string problems;
-  std::vector<std::string> found = certificate_problems(settings.listeners);
-  std::ranges::move(job_problems(settings), std::back_inserter(found));
-  for (const std::string& problem : found) {
-    problems += (problems.empty() ? "" : "\n") + core::to_utf8(file) + ": " + problem;
-  }
-  if (!problems.empty()) throw config::Error(problems);
-  for (const std::string& line : cut_timeouts(settings)) std::cerr << "warning: " << line << '\n';
-  std::cout << config::to_json(settings) << '\n';
+std::string counted(std::size_t count, std::string_view thing) {
+  return fmt::format("{} {}{}", count, thing, count == 1 ? "" : "s");
 }
 
-void add_server_commands(CLI::App& app, const Program& program) {
+// Programs read the settings from standard output, so all that is for people goes to standard
+// error.
+void check(const Program& program, const std::filesystem::path& file) {
+  const config::Settings settings = config::load(file, program.verb_names());
+  const std::string name = core::to_utf8(file);
+  CheckReport report = check_jobs(settings);
+  const std::vector<std::string> of_certificates = certificate_problems(settings.listeners);
+  report.problems.insert(report.problems.begin(), of_certificates.begin(), of_certificates.end());
+
+  if (report.problems.empty()) std::cout << config::to_json(settings) << '\n' << std::flush;
+  for (const std::string& note : report.notes) std::cerr << note << '\n';
+  for (const std::string& warning : report.warnings) std::cerr << "warning: " << warning << '\n';
+  if (report.problems.empty()) {
+    std::cerr << fmt::format(
+        "{} is valid{}\n", name,
+        report.warnings.empty() ? "" : ", with " + counted(report.warnings.size(), "warning"));
+    return;
+  }
+  std::string lines;
+  for (const std::string& problem : report.problems) {
+    const bool names_its_file =
+        core::path_from_utf8(problem.substr(0, problem.find(": "))).is_absolute();
+    lines += (names_its_file ? "" : name + ": ") + problem + '\n';
+  }
+  throw config::Error(fmt::format("{}{} is not valid: it has {}", lines, name,
+                                  counted(report.problems.size(), "problem")));
+}
+
+void add_run_command(CLI::App& app, const Program& program) {
   CLI::App& run = *app.add_subcommand("run", "Serve in this console until Ctrl+C");
   run.add_option("--config", "The config file; without one, the defaults")->type_name("FILE");
   run.add_option("--echo", "Serve only TCP and UDP echo, on ports such as 7100-7129,8443")
@@ -65,7 +87,27 @@ void add_server_commands(CLI::App& app, const Program& program) {
       ->type_name("ADDRESS")
       ->default_str("localhost")
       ->needs("--echo");
-  run.callback([&] { run_in_console(program, console_options(program, run)); });
+  const auto given = std::make_shared<ScriptsToRun>();
+  if (program.runs_jobs) {
+    run.description("Serve a config, or some scripts, in this console until Ctrl+C");
+    run.add_option("SCRIPT", given->scripts, "Serve only these, to this machine, with no config")
+        ->excludes("--config", "--echo");
+    run.add_option("--port", given->port,
+                   "The scripts' port; without one, 7011 or any that is free");
+    given->add_to(run);
+    for (const char* name : {"--port", "--python", "--powershell", "--command"}) {
+      run.get_option(name)->needs("SCRIPT");
+    }
+  }
+  run.callback([given, &run, &program] {
+    if (!given->scripts.empty()) return run_scripts(program, *given);
+    run_in_console(program, console_options(program, run));
+  });
+}
+
+void add_server_commands(CLI::App& app, const Program& program) {
+  add_run_command(app, program);
+  if (program.runs_jobs) add_add_command(app, program);
 
   CLI::App& checker = *app.add_subcommand("check", "Validate a config and print its settings");
   checker.add_option("--config", "The config file; without one, the service's")->type_name("FILE");

@@ -23,6 +23,7 @@ std::string whereabouts(const std::vector<Listening>& listeners,
 std::string banner(const Program& program, const std::vector<Listening>& listeners,
                    const std::filesystem::path& log_file, bool netcat) {
   const std::string text = whereabouts(listeners, log_file);
+  if (program.lines_to_try) return text + program.lines_to_try("http://" + listeners.at(0).where());
   const std::string line = line_to_try(program, listeners, netcat);
   return line.empty() ? text : text + "try: " + line + '\n';
 }
