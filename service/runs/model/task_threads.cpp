@@ -1,13 +1,15 @@
 #include "service/runs/model/task_threads.h"
 
-#include <system_error>
 #include <utility>
 
 #include "core/log.h"
 
 namespace tidepool::service {
 
-TaskThreads::TaskThreads(const char* name, std::size_t most) : name_(name), most_(most) {}
+TaskThreads::TaskThreads(const char* name, std::size_t most) : name_(name), most_(most) {
+  const os::Lock lock(mutex_);
+  add_member();
+}
 
 TaskThreads::~TaskThreads() {
   os::Lock lock(mutex_);
@@ -19,47 +21,61 @@ TaskThreads::~TaskThreads() {
 
 void TaskThreads::post(std::function<void()> task) {
   const os::Lock lock(mutex_);
-  if (stopping_) {
-    // The poster is one of these threads, and will come back for it.
-  } else if (!idle_.empty()) {
+  tasks_.push_back(std::move(task));
+  if (stopping_) return;  // The poster is one of these threads, and will come back for it.
+  if (!idle_.empty()) {
     idle_.back()->wake.set();
     idle_.pop_back();
   } else if (members_.size() < most_) {
-    add_member();
+    try {
+      add_member();
+    } catch (const std::exception&) {
+      // It waits for one of the threads that there are.
+    }
   }
-  tasks_.push_back(std::move(task));
 }
 
 void TaskThreads::add_member() {
-  Member& member = members_.emplace_back();
-  try {
-    member.thread.emplace([this, &member] { work(member); });
-  } catch (const std::system_error&) {
-    members_.pop_back();
-    if (members_.empty()) throw;
-  }
+  std::list<Member> added(1);
+  added.front().thread.emplace([this, member = added.begin()] { work(member); });
+  members_.splice(members_.end(), added);
 }
 
-void TaskThreads::work(Member& member) {
+void TaskThreads::work(std::list<Member>::iterator member) {
   os::name_thread(name_);
-  for (;;) {
-    os::Lock lock(mutex_);
-    if (tasks_.empty()) {
-      if (stopping_) return;
-      idle_.push_back(&member);
-      lock.unlock();
-      member.wake.wait();
-      continue;
-    }
-    const std::function<void()> task = std::move(tasks_.front());
-    tasks_.pop_front();
-    lock.unlock();
+  while (const std::function<void()> task = next_task(member)) {
     try {
       task();
     } catch (const std::exception& error) {
       static log::Throttle failures;
       failures.warn("a request about a run has failed: {}", error.what());
     }
+  }
+}
+
+std::function<void()> TaskThreads::next_task(std::list<Member>::iterator member) {
+  constexpr std::chrono::seconds kLongestIdle{2};
+  for (;;) {
+    std::list<Member> to_join;
+    os::Lock lock(mutex_);
+    const bool is_first = member == members_.begin();
+    if (is_first) to_join.swap(ended_);
+    const bool has_idled = std::erase(idle_, &*member) > 0;
+    if (!tasks_.empty()) {
+      std::function<void()> task = std::move(tasks_.front());
+      tasks_.pop_front();
+      return task;
+    }
+    if (stopping_) return {};
+    if (has_idled && !is_first) {
+      ended_.splice(ended_.end(), members_, member);
+      members_.front().wake.set();
+      return {};
+    }
+    idle_.push_back(&*member);
+    lock.unlock();
+    to_join.clear();
+    member->wake.wait_until(is_first ? core::Instant::max() : core::Clock::now() + kLongestIdle);
   }
 }
 

@@ -13,7 +13,8 @@
 
 namespace tidepool::service {
 
-// Runs tasks that wait for a disk, in order, on threads that are started as they are needed.
+// Runs tasks that wait for a disk, in order. It always has one thread, so that no task is lost when
+// the system has none to give. The others come and go as they are needed.
 class TaskThreads {
  public:
   TaskThreads(const char* name, std::size_t most);
@@ -31,7 +32,10 @@ class TaskThreads {
   };
 
   void add_member() TIDEPOOL_REQUIRES(mutex_);
-  void work(Member& member);
+  void work(std::list<Member>::iterator member);
+
+  // Waits for one. Empty if this thread is to end.
+  std::function<void()> next_task(std::list<Member>::iterator member);
 
   const char* const name_;
   const std::size_t most_;
@@ -40,6 +44,7 @@ class TaskThreads {
   std::deque<std::function<void()>> tasks_ TIDEPOOL_GUARDED_BY(mutex_);
   std::vector<Member*> idle_ TIDEPOOL_GUARDED_BY(mutex_);
   bool stopping_ TIDEPOOL_GUARDED_BY(mutex_) = false;
+  std::list<Member> ended_ TIDEPOOL_GUARDED_BY(mutex_);  // For the first member to join.
   std::list<Member> members_;  // Changed only with the mutex held, and not once it is stopping.
 };
 
