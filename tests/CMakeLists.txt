@@ -33,6 +33,11 @@ if(NOT MSVC)
     COMPILE_OPTIONS "-O2;-fno-sanitize=thread")
 endif()
 
+# The runs' simulation has one thread too, and a sanitizer makes it many times slower.
+if(CMAKE_CXX_FLAGS_RELEASE MATCHES "sanitize")
+  set_tests_properties(service PROPERTIES ENVIRONMENT TIDEPOOL_SEEDS=200)
+endif()
+
 if(TIDEPOOL_BENCHMARKS)
   add_subdirectory(bench)
 endif()
