@@ -19,6 +19,7 @@ from subject import Subject, expect, receive, reset, running, verdict, wait_unti
 CLIENTS = 6
 LONGEST_BATCH = 400
 MEMORY_GROWTH = 1.25
+STEADY_S = 2.5  # Longer than a spare thread stays.
 # Threads and handles that the Windows program may gain once, at no set time: the system's thread
 # pool keeps spare threads, and MinGW's runtime makes a lock's handles when it is first contended.
 WINDOWS_ALLOWANCE = (2, 4)
@@ -152,7 +153,7 @@ def soak(server: Subject, folder: Path, requests: int, rounds: int, seed: int) -
     memory = []
     ceiling: tuple[int, int] | None = None
     spare_threads, spare_handles = WINDOWS_ALLOWANCE if server.under_wine else (0, 0)
-    start = time.monotonic()
+    start, wall_start = time.monotonic(), time.time()
     for number in range(rounds):
         Round(server, f"{seed}-{number}", totals, folder).run(-(-requests // rounds))
         apply(server, AT_REST)
@@ -166,6 +167,7 @@ def soak(server: Subject, folder: Path, requests: int, rounds: int, seed: int) -
             f"{threads} threads, {handles} handles, {memory[-1] / 2**20:.1f} MiB",
             flush=True,
         )
+    totals["scheduled runs"] = soak_jobs.scheduled_runs(folder, wall_start)
     print(
         "no wrong byte in", ", ".join(f"{count} {what}" for what, count in sorted(totals.items()))
     )
@@ -175,11 +177,15 @@ def soak(server: Subject, folder: Path, requests: int, rounds: int, seed: int) -
 def settle(server: Subject, most: tuple[int, int] | None) -> tuple[int, int]:
     """The counts of threads and handles once they are steady, and no higher than `most`."""
     readings: list[tuple[int, int]] = []
+    changed_at = 0.0
 
     def is_settled() -> bool:
+        nonlocal changed_at
         readings.append((server.threads(), server.handles()))
+        if readings[-2:-1] != readings[-1:]:
+            changed_at = time.monotonic()
         within = most is None or all(now <= limit for now, limit in zip(readings[-1], most))
-        return within and readings[-25:] == [readings[-1]] * 25
+        return within and time.monotonic() - changed_at > STEADY_S
 
     try:
         wait_until(is_settled, f"threads and handles are back to {most}")
