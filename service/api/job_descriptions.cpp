@@ -44,6 +44,18 @@ Json listed_param(const Param& param) {
   return listed;
 }
 
+// In the order of the command, which a form can follow. Any that it does not name come last.
+Json listed_params(const JobSettings& job) {
+  Json params = Json::object();
+  for (const std::string& word : job.command) {
+    for (const config::Piece& piece : config::pieces_of(word, job.params)) {
+      if (piece.param) params[piece.param->first] = nullptr;
+    }
+  }
+  for (const auto& [name, param] : job.params) params[name] = listed_param(param);
+  return params;
+}
+
 Json listed_schedule(const ScheduleStats& schedule) {
   const auto time = [](const auto& when) { return when ? Json(core::utc_text(*when)) : Json(); };
   return {{"cron", schedule.cron},
@@ -123,14 +135,13 @@ std::string job_list(const OfferedJobs& jobs, const Runs& runs, std::uint64_t us
   Json list = Json::array();
   for (const auto* entry : jobs) {
     const auto& [name, job] = *entry;
-    Json params = Json::object(), schedules = Json::array();
-    for (const auto& [param_name, param] : job.params) params[param_name] = listed_param(param);
+    Json schedules = Json::array();
     for (const ScheduleStats& schedule : runs.schedules(name)) {
       schedules.push_back(listed_schedule(schedule));
     }
     list.push_back({{"name", name},
                     {"description", job.description},
-                    {"params", std::move(params)},
+                    {"params", listed_params(job)},
                     {"content_type", job.content_type},
                     {"get", job.get},
                     {"detach", job.detach},
