@@ -85,6 +85,12 @@ groups:
         annotations:
           summary: "Job {{ $labels.name }} is failing."
 
+      - alert: TidepoolJobGone
+        expr: tidepool_trouble{kind="job_gone"}
+        labels: {severity: warning}
+        annotations:
+          summary: "Queued runs failed because job {{ $labels.name }} was removed."
+
       - alert: TidepoolRequestsFailing
         expr: tidepool_trouble{kind="requests_failing"}
         for: 5m

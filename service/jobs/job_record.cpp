@@ -76,7 +76,8 @@ void JobRecord::remember(const EndedRun& run, core::Duration took) {
   if (run.is_fault) {
     ++stats_.failures;
     ++stats_.failures_in_a_row;
-    keep_latest(stats_.latest_failures, {run.run, took, std::string(run.why)}, kFailuresKept);
+    keep_latest(stats_.latest_failures, {run.run, took, std::string(run.why), run.outcome},
+                kFailuresKept);
   } else if (run.outcome != JobOutcome::interrupted) {
     stats_.failures_in_a_row = 0;
   }

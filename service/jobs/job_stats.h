@@ -29,6 +29,7 @@ struct FailedRun {
   RunSketch run;
   core::Duration took{};
   std::string why;
+  JobOutcome outcome = JobOutcome::failed;
 };
 
 struct RunTime {

@@ -25,6 +25,7 @@ constexpr auto kStall = 5s;
 constexpr auto kLongWait = 1s;
 constexpr auto kJobSpan = 60s;
 constexpr auto kLogSpan = 10min;
+constexpr auto kGoneSpan = 1h;
 constexpr auto kShortestHang = 5s;
 constexpr std::uint64_t kFewestFailures = 10;
 
@@ -50,15 +51,6 @@ bool fails_now_and_then(const JobStats& job) {
   return spells > 1;
 }
 
-// No trouble quotes a script's error or a run's id, so it says where they are.
-std::string way_to_error(const JobStats& job, std::string_view state) {
-  if (job.last_stored_state.empty()) {
-    return R"(; only its caller has the error, unless you set "history": true)";
-  }
-  return fmt::format("; see the console's history, or: tidepool runs --job {} --state {}", job.name,
-                     state);
-}
-
 class Examination {
  public:
   Examination(const ServiceStatus& status, Meters& meters) : status_(status), meters_(meters) {}
@@ -79,7 +71,7 @@ class Examination {
     }
     if (!status_.reload_error.empty()) add(config_refused, {}, status_.reload_error);
     for (const config::JobFileProblem& problem : status_.job_files) {
-      add(job_file_refused, core::to_utf8(problem.file),
+      add(job_file_refused, core::as_utf8(core::to_utf8(problem.file)),
           problem.error +
               (problem.keeps_old_version ? "; its last good version still serves" : ""));
     }
@@ -157,8 +149,37 @@ class Examination {
     return std::chrono::floor<std::chrono::milliseconds>(age);
   }
 
+  bool listens_for(net::Protocol protocol) const {
+    return std::ranges::count(status_.listeners, protocol, &net::Listening::protocol) > 0;
+  }
+
+  // No trouble quotes a script's error or a run's id, so it says where they are.
+  std::string way_to_runs(const std::string& job, std::string_view state) const {
+    const std::string command = fmt::format("tidepool runs --job {} --state {}", job, state);
+    if (!listens_for(net::Protocol::api)) return "; see: " + command;
+    return "; see the console's history" +
+           (listens_for(net::Protocol::work) ? ", or: " + command : "");
+  }
+
+  std::string way_to_error(const JobStats& job, const FailedRun& failure) const {
+    const JobVersion* version = status_.version_of(job.name);
+    const std::size_t attempt = failure.run.attempt;  // 0 for an attached run.
+    if (attempt == 0 && !(version && version->settings.history)) {
+      return R"(; only its caller has the error, unless you set "history": true)";
+    }
+    if (attempt > 0 && version && attempt <= version->settings.retries && job.queued > 0) {
+      return way_to_runs(job.name, "queued");
+    }
+    return way_to_runs(job.name,
+                       failure.outcome == JobOutcome::interrupted ? "interrupted" : "failed");
+  }
+
   void examine_store() {
     if (!status_.store.error.empty()) add(store_failing, {}, status_.store.error);
+    for (const auto& [job, failed] : status_.store.failed_without_job) {
+      if (meters_.read("without job", job, failed, kGoneSpan).count == 0) continue;
+      add(job_gone, job, fmt::format("{} in all{}", failed, way_to_runs(job, "failed")));
+    }
     std::uint64_t refused = 0;
     for (const JobStats& job : status_.jobs) {
       if (job.refused_for_room == 0) continue;
@@ -187,9 +208,11 @@ class Examination {
       const bool failed =
           job.last_stored_state == "failed" || job.last_stored_state == "interrupted";
       if (!failed || job.count(JobOutcome::ok) > 0 || !job.last_stored_end) return {};
-      if (!is_current(*job.last_stored_end + 1s)) return {};
+      const bool is_deleted = status_.wall_time - *job.last_stored_end > status_.runs_kept_for;
+      if (is_deleted || !is_current(*job.last_stored_end + 1s)) return {};
       return fmt::format("its last stored run ended as {} at {}{}", job.last_stored_state,
-                         minute_of(*job.last_stored_end), way_to_error(job, job.last_stored_state));
+                         minute_of(*job.last_stored_end),
+                         way_to_runs(job.name, job.last_stored_state));
     }
 
     const FailedRun& last = job.latest_failures.back();
@@ -205,8 +228,7 @@ class Examination {
     } else {
       return {};
     }
-    return how_many + "; the latest: " + last.why +
-           way_to_error(job, job.last_stored_state == "interrupted" ? "interrupted" : "failed");
+    return how_many + "; the latest: " + last.why + way_to_error(job, last);
   }
 
   // Returns whether one is failing.
@@ -214,11 +236,12 @@ class Examination {
     const auto failing = std::ranges::find_if(job.schedules, &ScheduleStats::is_failing);
     if (failing != job.schedules.end()) {
       add(schedule_failing, job.name,
-          fmt::format(
-              "\"{}\" {}{}", failing->cron,
-              failing->last_success ? "last succeeded at " + minute_of(*failing->last_success)
-                                    : "has not succeeded yet",
-              way_to_error(job, failing->last_state == "interrupted" ? "interrupted" : "failed")));
+          fmt::format("\"{}\" {}{}", failing->cron,
+                      failing->last_success
+                          ? "last succeeded at " + minute_of(*failing->last_success)
+                          : "has not succeeded yet",
+                      way_to_runs(job.name, failing->last_state == "interrupted" ? "interrupted"
+                                                                                 : "failed")));
     }
     for (const ScheduleStats& schedule : job.schedules) {
       const bool is_unfinished =

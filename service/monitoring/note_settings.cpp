@@ -12,6 +12,7 @@ void note_settings(ServiceStatus& status, const Program& program, const config::
   status.listeners = listeners;
   status.line_to_try = line_to_try(program, settings, listeners, /*netcat=*/false);
   status.needs_token = settings.token || !settings.keys.empty();
+  status.runs_kept_for = settings.runs.keep;
   status.job_files = settings.job_file_problems;
 
   status.keys.clear();

@@ -56,6 +56,7 @@ struct ServiceStatus {
   std::vector<net::Listening> listeners;
   std::string line_to_try;
   bool needs_token = false;
+  std::chrono::milliseconds runs_kept_for = config::RunSettings().keep;
   std::vector<KeyExpiry> keys;
   std::vector<config::JobFileProblem> job_files;
   std::shared_ptr<const JobVersions> job_versions;  // Shared, since each report copies a status.

@@ -23,6 +23,7 @@ enum class TroubleKind {
   overdue,
   schedule_failing,
   job_failing,
+  job_gone,
   requests_failing,
   long_waits,
   at_limit,
@@ -53,7 +54,7 @@ struct TroubleText {
 inline constexpr TroublePlace kOfServer{"server"}, kOfPool{"pool", "pool"}, kOfJob{"job", "name"},
     kOfCertificate{"certificate", "file"}, kOfFile{"file", "file"}, kOfKey{"key", "name"};
 
-inline constexpr std::array<TroubleText, 22> kTroubles = {{
+inline constexpr std::array<TroubleText, 23> kTroubles = {{
     {"stalled", kOfPool, "is stalled", true, true},
     {"refusing", kOfPool, "is refusing requests", true, true},
     {"cannot_start", kOfJob, "cannot start", true},
@@ -61,10 +62,11 @@ inline constexpr std::array<TroubleText, 22> kTroubles = {{
     {"store_full", kOfServer, "has no room for more runs", true, true},
     {"certificate_expired", kOfCertificate, "has expired", true},
     {"not_serving", kOfServer, "is out of service"},
-    {"held_back", kOfJob, "is holding its queued runs back", false, true},
+    {"held_back", kOfJob, "is holding its queued runs back"},
     {"overdue", kOfJob, "may be hanging", false, true},
     {"schedule_failing", kOfJob, "failed its last scheduled run", false, true},
     {"job_failing", kOfJob, "is failing", false, true},
+    {"job_gone", kOfJob, "is gone, and its queued runs failed"},
     {"requests_failing", kOfPool, "is failing its requests", false, true},
     {"long_waits", kOfPool, "keeps requests waiting"},
     {"at_limit", kOfJob, "keeps calls waiting for max_concurrent", false, true},
