@@ -125,9 +125,9 @@ export class Field {
   /** @param {string} note */
   #explain(note) {
     const { description, min, max } = this.param;
-    const limits = [min !== undefined && `at least ${min}`, max !== undefined && `at most ${max}`]
-      .filter(Boolean)
-      .join(", ");
+    let limits = "";
+    if (min !== undefined) limits = max === undefined ? `at least ${min}` : `${min} to ${max}`;
+    else if (max !== undefined) limits = `at most ${max}`;
     setText(find(this.view, ".about"), [description, limits, note].filter(Boolean).join(" · "));
   }
 

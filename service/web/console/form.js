@@ -39,6 +39,7 @@ export class Form {
 
     const input = find(this.view, ".input");
     input.hidden = job.stdin === false;
+    find(this.view, ".no-fields").hidden = job.stdin !== false || this.fields.length > 0;
     input.toggleAttribute("open", job.stdin === true || this.fields.length === 0);
     this.text = /** @type {HTMLTextAreaElement} */ (find(input, "textarea"));
     this.picker = Object.assign(document.createElement("input"), {

@@ -24,13 +24,14 @@ function fillRow(row, run) {
   setLevel(find(row, ".tag"), STATES[run.state].level);
   setText(find(row, ".when"), moment(run.queued_at));
   find(row, ".when").setAttribute("href", addressOf.run(run));
+  row.ariaCurrent = location.hash === addressOf.run(run) ? "true" : null;
   setText(find(row, ".job"), run.job);
   setText(find(row, ".who"), callerOf(run));
   const params = paramsOf(run)
     .map(([name, value]) => `${name}: ${value}`)
     .join(" · ");
   setText(find(row, ".params"), params);
-  find(row, ".params").title = params;
+  row.title = params;
   setText(find(row, ".took"), lengthOf(run));
   find(row, ".again").setAttribute("href", `${addressOf.job(run.job)}?again=${run.id}`);
 }
@@ -85,6 +86,7 @@ export function showHistory(jobs, query, signal) {
   byId("newest").hidden = before === "";
   byId("newest").setAttribute("href", addressOf.history({ job, state }));
   byId("older").hidden = true;
+  scrollTo(0, 0);
   showRuns(byId("history"), { job, state, before }, PAGE_SIZE, signal, (last) => {
     byId("older").hidden = !last;
     byId("older").setAttribute("href", addressOf.history({ job, state, before: last?.id ?? "" }));

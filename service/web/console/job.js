@@ -1,11 +1,11 @@
 // One job's page: its form and schedules, beside a run of it and its latest runs.
 
-import { byId, setText, showEntries } from "../shared/dom.js";
+import { byId, setText } from "../shared/dom.js";
 import { Form } from "./form.js";
 import { showRuns } from "./history.js";
-import { showNotice } from "./poll.js";
 import { RunView } from "./run.js";
-import { addressOf, courseOf } from "./words.js";
+import { showSchedules } from "./schedules.js";
+import { addressOf } from "./words.js";
 
 /** @import { Job, Run } from "./types.js" */
 
@@ -19,11 +19,22 @@ function formOf(job) {
   const old = forms.get(job.name);
   if (old?.suits(job)) return old;
   const form = new Form(job, (run) => {
-    if (form.view.checkVisibility()) location.hash = addressOf.run(run);
+    if (forms.get(job.name)?.view.checkVisibility()) location.hash = addressOf.run(run);
   });
   if (old) form.takeOver(old);
   forms.set(job.name, form);
   return form;
+}
+
+/** What the server says of the job, which may change while its page is open. @param {Job | undefined} job */
+export function describeJob(job) {
+  const gone = "This job has been removed, or you may not run it.";
+  setText(byId("job-description"), job?.description ?? gone);
+  byId("asking").hidden = !job;
+  if (!job) return;
+  const { view } = formOf(job);
+  if (!view.isConnected) byId("form-place").replaceChildren(view);
+  showSchedules(job.schedules);
 }
 
 /**
@@ -33,24 +44,13 @@ function formOf(job) {
  */
 export function showJob(name, job, { run, again }, signal) {
   setText(byId("job-name"), name);
-  setText(byId("job-description"), job?.description ?? "");
-  if (!job) showNotice("This job has been removed, or you may not run it.");
-
-  byId("asking").hidden = !job;
-  if (job) {
-    const form = formOf(job);
-    if (again) form.fillFrom(again);
-    if (run && !form.isEdited) form.fillFrom(run);
-    if (!form.view.isConnected) byId("form-place").replaceChildren(form.view);
-    showEntries(
-      byId("schedules"),
-      job.schedules.map((one, key) => ({
-        key,
-        label: one.cron,
-        text: courseOf(one),
-        level: one.last_state === "failed" ? "critical" : undefined,
-      })),
-    );
+  describeJob(job);
+  const form = job && formOf(job);
+  if (run && !form?.isEdited) form?.fillFrom(run);
+  if (again) {
+    form?.fillFrom(again);
+    // Or signing in again would fill it once more, over what has been typed since.
+    history.replaceState(null, "", addressOf.job(name));
   }
 
   byId("run-place").replaceChildren();

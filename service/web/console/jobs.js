@@ -2,7 +2,8 @@
 
 import { byId, find, setText, showEach } from "../shared/dom.js";
 import { counted, exact } from "../shared/format.js";
-import { addressOf, courseOf } from "./words.js";
+import { sumUpSchedules } from "./schedules.js";
+import { addressOf } from "./words.js";
 
 /** @import { Job } from "./types.js" */
 
@@ -23,13 +24,13 @@ export function showJobs(jobs) {
       find(view, "a").setAttribute("href", addressOf.job(job.name));
       setText(find(view, "strong"), job.name);
       setText(find(view, ".about"), job.description);
-      setText(find(view, ".due"), job.schedules.map(courseOf).join("\n"));
+      sumUpSchedules(view, job);
     },
   );
 
   const part = found.length < jobs.length ? `${exact(found.length)} of ` : "";
-  const count = part + counted(jobs.length, "job");
-  setText(byId("job-count"), jobs.length > 0 ? count : "There are no jobs that you may run.");
+  setText(byId("job-count"), part + counted(jobs.length, "job"));
+  byId("no-jobs").hidden = jobs.length > 0;
 
   search.oninput = () => showJobs(jobs);
   search.onkeydown = ({ key }) => {

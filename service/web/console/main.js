@@ -3,11 +3,13 @@
 import { byId, find, setText } from "../shared/dom.js";
 import { access, ask, Problem, runPath, storedKey } from "./api.js";
 import { showHistory } from "./history.js";
-import { showJob } from "./job.js";
+import { describeJob, showJob } from "./job.js";
 import { showJobs } from "./jobs.js";
 import { poll, showNotice } from "./poll.js";
 
 /** @import { Caller, Job, Run } from "./types.js" */
+
+const JOBS_POLL_MS = 10_000;
 
 const keyInput = /** @type {HTMLInputElement} */ (byId("key"));
 
@@ -80,45 +82,60 @@ function decoded(text) {
   }
 }
 
-function route() {
-  const signal = beginVisit();
+/** @param {Job[]} jobs @param {string} name */
+const jobNamed = (jobs, name) => jobs.find((job) => job.name === name.toLowerCase());
+
+/**
+ * Shows the page that the address names.
+ * @param {Job[]} jobs @param {AbortSignal} signal
+ * @returns {Promise<((jobs: Job[]) => void) | undefined>} How it takes in changes to the jobs.
+ */
+async function showPage(jobs, signal) {
   const [, place, escaped, search] = /^#?\/?(\w*)\/?([^?]*)(.*)/.exec(location.hash) ?? [];
   const name = decoded(escaped);
   const query = new URLSearchParams(search);
+  /** @param {string} id @returns {Promise<Run>} */
+  const fetchRun = (id) => ask("GET", runPath(id), { signal }).catch(explainMissingRun);
 
+  if (place === "history") {
+    openPage("history", "History");
+    showHistory(jobs, query, signal);
+    return undefined;
+  }
+  const run = place === "runs" && name ? await fetchRun(name) : undefined;
+  const job = run?.job ?? (place === "jobs" ? jobNamed(jobs, name)?.name : undefined);
+  if (job === undefined) {
+    openPage("jobs", "Jobs");
+    showJobs(jobs);
+    if (name) showNotice(`There is no job "${name}" that you may run.`);
+    return showJobs;
+  }
+  const id = query.get("again");
+  const again = id ? await fetchRun(id) : undefined;
+  openPage("job", job);
+  showJob(job, jobNamed(jobs, job), { run, again }, signal);
+  return (latest) => describeJob(jobNamed(latest, job));
+}
+
+function route() {
+  const signal = beginVisit();
+  /** @type {((jobs: Job[]) => void) | undefined} */
+  let update;
   poll(signal, async () => {
-    showCaller(await ask("GET", "caller", { signal }));
-    /** @type {Job[]} */
-    const jobs = await ask("GET", "jobs", { signal });
-    /** @param {string} wanted */
-    const jobNamed = (wanted) => jobs.find((job) => job.name === wanted.toLowerCase());
-    const job = place === "jobs" ? jobNamed(name) : undefined;
-
-    if (place === "history") {
-      openPage("history", "History");
-      showHistory(jobs, query, signal);
-    } else if (place === "runs") {
-      /** @type {Run} */
-      const run = await ask("GET", runPath(name), { signal }).catch(explainMissingRun);
-      openPage("job", run.job);
-      showJob(run.job, jobNamed(run.job), { run }, signal);
-    } else if (job) {
-      const id = query.get("again");
-      const again = id && (await ask("GET", runPath(id), { signal }).catch(explainMissingRun));
-      openPage("job", job.name);
-      showJob(job.name, job, { again }, signal);
-    } else {
-      openPage("jobs", "Jobs");
-      showJobs(jobs);
-      if (name) showNotice(`There is no job "${name}" that you may run.`);
-    }
+    const [caller, jobs] = await Promise.all(
+      ["caller", "jobs"].map((path) => ask("GET", path, { signal })),
+    );
+    showCaller(caller);
+    if (update) update(jobs);
+    else update = await showPage(jobs, signal);
+    return update && JOBS_POLL_MS;
   });
 }
 
 /** @param {unknown} error */
 function explainMissingRun(error) {
   if (!(error instanceof Problem) || ![400, 404].includes(error.status)) throw error;
-  byId("job-page").hidden = true;
+  for (const page of find(document, "main").children) page.toggleAttribute("hidden", true);
   const detail = "There is no such run that you may see. It is another caller's, or was deleted.";
   throw new Problem(error.status, { detail });
 }

@@ -8,6 +8,18 @@ const RETRY_MS = 2000;
 /** @param {string} text */
 export const showNotice = (text) => setText(byId("notice"), text);
 
+/** A tab that nobody looks at asks less often, and catches up when it is shown. @param {number} ms */
+function pause(ms) {
+  return new Promise((resolve) => {
+    const end = () => {
+      document.removeEventListener("visibilitychange", end);
+      resolve(undefined);
+    };
+    document.addEventListener("visibilitychange", end);
+    setTimeout(end, document.hidden ? 10 * ms : ms);
+  });
+}
+
 /**
  * Calls `step` until it returns no delay, or the reader leaves the page.
  * @param {AbortSignal} signal @param {() => Promise<number | void>} step Gives the delay in ms.
@@ -29,7 +41,7 @@ export async function poll(signal, step) {
       showNotice(error.message + (error.mayPass ? " This page keeps trying." : ""));
       if (!error.mayPass) break;
     }
-    await new Promise((resolve) => setTimeout(resolve, delay));
+    await pause(delay);
   }
   return false;
 }

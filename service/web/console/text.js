@@ -35,12 +35,12 @@ export const asOnScreen = (text) =>
     .map((line) => line.split("\r").findLast(Boolean) ?? "")
     .join("\n");
 
-/** The exception of a Python traceback, or else the last lines. @param {string} text */
+/** The exception of a Python traceback, the error that follows a usage, or else the last lines. @param {string} text */
 export function ownError(text) {
   const lines = text.trimEnd().split("\n");
-  const start = lines.findLastIndex((line) => line.startsWith("Traceback (most recent call"));
-  const exception = start < 0 ? -1 : lines.findIndex((line, i) => i > start && /^\S/.test(line));
-  return (exception < 0 ? lines.slice(-10) : lines.slice(exception, exception + 10)).join("\n");
+  const start = lines.findLastIndex((line) => /^(Traceback \(most recent call|usage: )/.test(line));
+  const error = start < 0 ? -1 : lines.findIndex((line, i) => i > start && /^\S/.test(line));
+  return (error < 0 ? lines.slice(-10) : lines.slice(error, error + 10)).join("\n");
 }
 
 /**

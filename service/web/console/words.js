@@ -1,9 +1,9 @@
-// Runs and schedules in plain words. Times are in the reader's zone.
+// Runs in plain words. Times are in the reader's zone.
 
 import { age, duration } from "../shared/format.js";
 import { now } from "./api.js";
 
-/** @import { Run, Schedule, State, Value } from "./types.js" */
+/** @import { Run, State, Value } from "./types.js" */
 
 /** @type {Record<State, {word: string, level: string}>} */
 export const STATES = {
@@ -55,25 +55,14 @@ export const callerOf = ({ caller, peer }) => caller ?? peer.replace(/:\d+$/, ""
 
 /** The server gives a secret as null. @param {Value | Value[] | null} value */
 function wordsFor(value) {
-  if (typeof value === "boolean") return value ? "yes" : "no";
-  return [value ?? "(secret)"].flat().join(", ");
+  return value === true ? "yes" : [value ?? "(secret)"].flat().join(", ");
 }
 
-/** @param {Run} run */
+/** A flag that was off is left out. @param {Run} run */
 export const paramsOf = ({ params }) =>
-  Object.entries(params ?? {}).map(([name, value]) => [name.replaceAll("_", " "), wordsFor(value)]);
-
-/** A line for each of its times. @param {Schedule} schedule */
-export const courseOf = ({ next, last_due, last_state, last_skipped }) =>
-  [
-    next && `Next run ${moment(next)}`,
-    last_due &&
-      last_state &&
-      `Last run ${moment(last_due)}: ${STATES[last_state].word.toLowerCase()}`,
-    last_skipped && `Skipped ${moment(last_skipped)}, as a run was unfinished`,
-  ]
-    .filter(Boolean)
-    .join("\n");
+  Object.entries(params ?? {})
+    .filter(([, value]) => value !== false)
+    .map(([name, value]) => [name.replaceAll("_", " "), wordsFor(value)]);
 
 export const addressOf = {
   /** @param {string} name */

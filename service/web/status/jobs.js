@@ -10,11 +10,12 @@ import { counted, duration, exact, listed } from "../shared/format.js";
 
 /** @param {Run} run */
 function whom({ key, peer, attempt }) {
-  return (key ? `${key} at ${peer}` : peer) + (attempt > 1 ? `, attempt ${attempt}` : "");
+  return [key, peer].filter(Boolean).join(" at ") + (attempt > 1 ? `, attempt ${attempt}` : "");
 }
 
-/** @param {Job} job */
-function sumUp(job) {
+/** @param {Job} job @param {Clock} clock */
+function sumUp(job, clock) {
+  const [next] = job.schedules.flatMap((one) => one.next ?? []).sort();
   const gist = listed([
     job.running > 0 && `${job.running} running`,
     job.waiting + job.queued > 0 && `${exact(job.waiting + job.queued)} waiting`,
@@ -22,6 +23,7 @@ function sumUp(job) {
     job.failed > 0 && `${exact(job.failed)} failed`,
     job.interrupted > 0 && `${exact(job.interrupted)} interrupted`,
     job.warm && counted(job.processes, "warm process", "warm processes"),
+    next !== undefined && `next at ${clock.show(next)}`,
   ]);
   return { gist, inUse: job.running + job.queued + job.failures.length + job.schedules.length > 0 };
 }
@@ -66,50 +68,58 @@ function showRunTimes(box, runs) {
 
 /** @param {Schedule} schedule @param {Clock} clock */
 function courseOf({ next, last_due, last_state, last_skipped }, clock) {
-  return listed([
+  return [
     next !== null && `next at ${clock.show(next)}`,
     last_due === null
       ? "no run yet"
       : `last at ${clock.show(last_due)}: ${last_state ?? "not kept"}`,
     last_skipped !== null && `skipped at ${clock.show(last_skipped)}`,
-  ]);
+  ]
+    .filter(Boolean)
+    .join("\n");
 }
 
 /** @param {Report} report @param {Clock} clock */
 export function showJobs(report, clock) {
-  showCards("job", report.jobs ?? {}, report.troubles, sumUp, (card, job, name) => {
-    showFacts(card, factsOf(job));
+  showCards(
+    "job",
+    report.jobs ?? {},
+    report.troubles,
+    (job) => sumUp(job, clock),
+    (card, job, name) => {
+      showFacts(card, factsOf(job));
 
-    const running = job.under_way.map((run) => ({
-      key: String(run.number),
-      label: clock.show(run.started),
-      text: `for ${whom(run)}: ${duration(run.ms)} so far`,
-    }));
-    const unlisted = job.running - running.length;
-    if (unlisted > 0) running.push({ key: "more", label: "", text: `and ${unlisted} newer` });
-    showEntries(find(card, ".running"), running);
+      const running = job.under_way.map((run) => ({
+        key: String(run.number),
+        label: clock.show(run.started),
+        text: `for ${whom(run)}: ${duration(run.ms)} so far`,
+      }));
+      const unlisted = job.running - running.length;
+      if (unlisted > 0) running.push({ key: "more", label: "", text: `and ${unlisted} newer` });
+      showEntries(find(card, ".running"), running);
 
-    const failures = job.failures.map((run) => ({
-      key: run.number,
-      label: clock.show(run.ended),
-      text: `${run.why}, after ${duration(run.ms)}, for ${whom(run)}`,
-    }));
-    showEntries(find(card, ".failures"), failures.reverse());
+      const failures = job.failures.map((run) => ({
+        key: run.number,
+        label: clock.show(run.ended),
+        text: `${run.why}, after ${duration(run.ms)}, for ${whom(run)}`,
+      }));
+      showEntries(find(card, ".failures"), failures.reverse());
 
-    const state = job.last_stored_state === "interrupted" ? "interrupted" : "failed";
-    const hasErrors =
-      job.last_stored_state === state || (job.last_stored_state && failures.length > 0);
-    const failed = `#/history?${new URLSearchParams({ job: name, state })}`;
-    linkToConsole(find(card, ".errors a"), hasErrors ? report.listeners : [], failed);
+      const state = job.last_stored_state === "interrupted" ? "interrupted" : "failed";
+      const hasErrors =
+        job.last_stored_state === state || (job.last_stored_state && failures.length > 0);
+      const failed = `#/history?${new URLSearchParams({ job: name, state })}`;
+      linkToConsole(find(card, ".errors a"), hasErrors ? report.listeners : [], failed);
 
-    showEntries(
-      find(card, ".schedules"),
-      job.schedules.map((schedule, key) => ({
-        key,
-        label: schedule.cron,
-        text: courseOf(schedule, clock),
-      })),
-    );
-    showRunTimes(find(card, ".recent"), job.latest);
-  });
+      showEntries(
+        find(card, ".schedules"),
+        job.schedules.map((schedule, key) => ({
+          key,
+          label: schedule.cron,
+          text: courseOf(schedule, clock),
+        })),
+      );
+      showRunTimes(find(card, ".recent"), job.latest);
+    },
+  );
 }
