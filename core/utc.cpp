@@ -34,6 +34,14 @@ std::string utc_text(std::chrono::sys_time<std::chrono::milliseconds> time) {
                      (time - second).count());
 }
 
+std::string local_text(std::chrono::system_clock::time_point time, std::chrono::seconds ahead) {
+  const auto offset = std::chrono::round<std::chrono::minutes>(ahead);
+  std::string text = utc_text(std::chrono::floor<std::chrono::milliseconds>(time) + offset);
+  const std::chrono::hh_mm_ss distance(offset);
+  text.back() = distance.is_negative() ? '-' : '+';
+  return text + fmt::format("{:02}:{:02}", distance.hours().count(), distance.minutes().count());
+}
+
 std::string http_date(std::chrono::sys_seconds time) {
   constexpr std::string_view kDays = "SunMonTueWedThuFriSat";
   constexpr std::string_view kMonths = "JanFebMarAprMayJunJulAugSepOctNovDec";

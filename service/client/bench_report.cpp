@@ -1,7 +1,9 @@
 #include "service/client/bench_report.h"
 
 #include <array>
+#include <cmath>
 #include <iostream>
+#include <nlohmann/json.hpp>
 #include <stdexcept>
 #include <string_view>
 #include <utility>
@@ -38,14 +40,20 @@ void print_summary(const BenchResult& result) {
 }
 
 void print_json(const BenchResult& result) {
-  std::cout << fmt::format(R"({{"ok": {}, "refused": {}, "errors": {}, "failed": {}, "wrong": {}, )"
-                           R"("lost": {}, "seconds": {:.3f}, "ok_per_s": {:.3f})",
-                           result.ok, result.refused, result.errors(), result.failed, result.wrong,
-                           result.lost, result.seconds, result.ok_per_second());
+  const auto to_thousandths = [](double value) { return std::round(value * 1000) / 1000; };
+  nlohmann::ordered_json json{{"ok", result.ok},
+                              {"refused", result.refused},
+                              {"errors", result.errors()},
+                              {"failed", result.failed},
+                              {"wrong", result.wrong},
+                              {"lost", result.lost},
+                              {"seconds", to_thousandths(result.seconds)},
+                              {"ok_per_s", to_thousandths(result.ok_per_second())}};
   for (const auto& [name, fraction] : kPercentiles) {
-    std::cout << ", \"" << name << "_ms\": " << latency_ms(result.latency, fraction);
+    json[std::string(name) + "_ms"] =
+        to_thousandths(result.latency.quantile_seconds(fraction) * 1000);
   }
-  std::cout << '}' << std::endl;
+  std::cout << json.dump() << std::endl;
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include "service/client/size.h"
 
 #include <cstddef>
+#include <nlohmann/json.hpp>
 #include <sstream>
 #include <vector>
 
@@ -70,15 +71,12 @@ std::string size_advice(const SizeQuestion& question) {
 
 std::string size_advice_json(const SizeQuestion& question) {
   const Answer answer = answer_to(question);
-  std::ostringstream json;
-  json << R"({"workers": )" << answer.sizing.workers << R"(, "mean_busy": )" << answer.mean_busy
-       << R"(, "percent_in_time": )" << answer.percent_in_time() << R"(, "cores": )"
-       << question.cores << R"(, "warnings": [)";
-  for (std::size_t i = 0; i < answer.warnings.size(); ++i) {
-    json << (i > 0 ? ", " : "") << '"' << answer.warnings[i] << '"';
-  }
-  json << "]}\n";
-  return json.str();
+  const nlohmann::ordered_json json{{"workers", answer.sizing.workers},
+                                    {"mean_busy", answer.mean_busy},
+                                    {"percent_in_time", answer.percent_in_time()},
+                                    {"cores", question.cores},
+                                    {"warnings", answer.warnings}};
+  return json.dump() + '\n';
 }
 
 }  // namespace tidepool::service

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <nlohmann/json.hpp>
 
 #include "config/job_command.h"
 #include "core/format.h"
@@ -182,28 +183,26 @@ std::vector<std::string> file_names_of(std::vector<std::string> paths) {
 
 // Gives the params their other forms: variables, JSON, and secrets to be masked.
 void add_other_forms(const config::Params& params, const Values& values, Invocation& invocation) {
-  invocation.typed_params = invocation.shown_params = "{";
+  using Json = nlohmann::json;
+  Json typed = Json::object(), for_people = Json::object();
   for (const auto& [name, param] : params) {
     const auto value = values.find(name);
     if (value == values.end()) continue;
     const std::vector<std::string>& texts = value->second.texts;
     const std::string json = param.json_of(texts);
     invocation.variables[config::variable_of(name)] = param.list ? json : texts.front();
-
-    // A param's name has nothing that JSON would escape.
-    const std::string key = fmt::format("{}\"{}\":", value == values.begin() ? "" : ",", name);
-    invocation.typed_params += key + json;
-    invocation.shown_params += key;
+    typed[name] = Json::parse(json);
     if (param.secret) {
-      invocation.shown_params += "null";
+      for_people[name] = nullptr;
       invocation.secrets.insert(invocation.secrets.end(), texts.begin(), texts.end());
+    } else if (param.type == Param::Type::file) {
+      for_people[name] = Json::parse(param.json_of(file_names_of(texts)));
     } else {
-      invocation.shown_params +=
-          param.type == Param::Type::file ? param.json_of(file_names_of(texts)) : json;
+      for_people[name] = typed[name];
     }
   }
-  invocation.typed_params += '}';
-  invocation.shown_params += '}';
+  invocation.typed_params = typed.dump();
+  invocation.shown_params = for_people.dump();
 }
 
 std::string need_of(const Param& param) {

@@ -137,12 +137,7 @@ std::optional<std::string> fault_in_schedules(const config::JobSettings& job) {
 
 // Such as 2026-03-02 14:05 +01:00.
 std::string local_time_text(std::chrono::sys_seconds time, const config::UtcOffset& zone) {
-  const auto offset = std::chrono::duration_cast<std::chrono::minutes>(zone(time));
-  const std::string text = core::utc_text(time + offset);
-  const std::chrono::hh_mm_ss distance(offset);
-  return fmt::format("{} {} {}{:02}:{:02}", text.substr(0, 10), text.substr(11, 5),
-                     distance.is_negative() ? '-' : '+', distance.hours().count(),
-                     distance.minutes().count());
+  return core::local_text(time, zone(time)).replace(16, 7, " ").replace(10, 1, " ");
 }
 
 std::string next_times_of(const config::Schedule& schedule) {

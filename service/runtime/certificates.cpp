@@ -5,6 +5,7 @@
 
 #include "config/config.h"
 #include "core/log.h"
+#include "core/utc.h"
 #include "net/transport/tls_error.h"
 
 namespace tidepool::service {
@@ -21,15 +22,6 @@ sys_seconds this_second() {
   return std::chrono::ceil<std::chrono::seconds>(std::chrono::system_clock::now());
 }
 
-std::string text_of(sys_seconds time) {
-  const auto day = std::chrono::floor<days>(time);
-  const std::chrono::year_month_day date(day);
-  const std::chrono::hh_mm_ss clock(time - day);
-  return fmt::format("{:04}-{:02}-{:02}T{:02}:{:02}:{:02}Z", static_cast<int>(date.year()),
-                     static_cast<unsigned>(date.month()), static_cast<unsigned>(date.day()),
-                     clock.hours().count(), clock.minutes().count(), clock.seconds().count());
-}
-
 std::string owner_of(const net::Certificate::Limit& limit) {
   return limit.issuer.empty() ? "the certificate" : "the certificate of its issuer " + limit.issuer;
 }
@@ -39,17 +31,18 @@ std::optional<net::TlsError> lapse_of(const net::Certificate& certificate,
                                       const net::TlsOptions& files) {
   const auto &from = certificate.valid_from, &until = certificate.valid_until;
   if (this_second() > until.time) {
-    return net::TlsError(files.certificate, owner_of(until) + " expired at " + text_of(until.time));
+    return net::TlsError(files.certificate,
+                         owner_of(until) + " expired at " + core::utc_text(until.time));
   }
   if (this_second() >= from.time) return std::nullopt;
   return net::TlsError(files.certificate,
-                       owner_of(from) + " is not valid until " + text_of(from.time));
+                       owner_of(from) + " is not valid until " + core::utc_text(from.time));
 }
 
 void log_loaded(const net::Certificate& certificate, const net::TlsOptions& files) {
   const auto& [time, issuer] = certificate.valid_until;
   log::info("serving the certificate in {}: {}, valid until {}{}", core::to_utf8(files.certificate),
-            certificate.subject, text_of(time),
+            certificate.subject, core::utc_text(time),
             issuer.empty() ? "" : ", when its issuer " + issuer + " expires");
 }
 
@@ -62,7 +55,7 @@ bool warn_of_dates(const net::Certificate& certificate, const net::TlsOptions& f
   const auto& until = certificate.valid_until;
   if (until.time - this_second() > CertificateStatus::kNotice) return false;
   log::warn("{}: {} expires at {}; renew it", core::to_utf8(files.certificate), owner_of(until),
-            text_of(until.time));
+            core::utc_text(until.time));
   return true;
 }
 
@@ -159,7 +152,8 @@ std::vector<CertificateStatus> Certificates::status() const {
     std::string file = core::to_utf8(files.certificate);
     // Two listeners may name one file in different words, and a metric's labels must be unique.
     if (std::ranges::count(all, file, &CertificateStatus::file) > 0) continue;
-    all.push_back({std::move(file), certificate->subject, text_of(certificate->valid_until.time),
+    all.push_back({std::move(file), certificate->subject,
+                   core::utc_text(certificate->valid_until.time),
                    certificate->valid_until.time - this_second(), error});
   }
   return all;

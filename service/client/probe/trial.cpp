@@ -1,12 +1,12 @@
 #include "service/client/probe/trial.h"
 
 #include <algorithm>
-#include <array>
-#include <ctime>
 #include <iostream>
 #include <system_error>
 
+#include "config/cron.h"
 #include "core/format.h"
+#include "core/utc.h"
 #include "net/transport/socket_error.h"
 #include "net/transport/socket_os.h"
 #include "service/client/probe/message.h"
@@ -18,10 +18,8 @@ namespace {
 std::string local_time(core::Instant time) {
   using std::chrono::system_clock;
   const auto age = std::chrono::duration_cast<system_clock::duration>(core::Clock::now() - time);
-  const std::time_t wall = system_clock::to_time_t(system_clock::now() - age);
-  std::array<char, 32> text{};
-  std::strftime(text.data(), text.size(), "%Y-%m-%d %H:%M:%S", std::localtime(&wall));
-  return text.data();
+  const auto wall = std::chrono::floor<std::chrono::seconds>(system_clock::now() - age);
+  return core::local_text(wall, config::local_time_zone()(wall)).substr(0, 19).replace(10, 1, " ");
 }
 
 }  // namespace
