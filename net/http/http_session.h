@@ -26,6 +26,7 @@ class HttpSession final : public Session {
   HttpSession(const ListenerOptions& listener, Reporter& reporter, const ServerCounters& counters);
 
   void start(Intake& intake, core::Instant now) override;
+  void reconfigure(const ServerSettings& settings) override { access_.follow(settings); }
   void take(std::string_view& input, const Origin& origin, Intake& intake,
             core::Instant now) override;
   void end_of_input(const Origin& origin, Intake& intake, core::Instant now) override;

@@ -55,8 +55,12 @@ class WorkSession::Dispatch {
   Error error_in(const Frame& frame) const {
     if (frame.kind == Frame::Kind::malformed)
       return {ErrorCode::bad_request, std::string(frame.text)};
-    return {ErrorCode::too_long, fmt::format("a request may have at most {} bytes",
-                                             intake_.settings().limits.max_request_bytes)};
+    const std::size_t limit = intake_.settings().limits.max_request_bytes;
+    static log::Throttle long_requests;
+    long_requests.warn(
+        "refused a request of over {} bytes from {}; to allow it, raise limits.max_request_bytes",
+        limit, origin_.client.text());
+    return {ErrorCode::too_long, fmt::format("a request may have at most {} bytes", limit)};
   }
 
   void log(std::string_view what) {
