@@ -4,26 +4,23 @@ import json
 import re
 import signal
 import socket
-import struct
-import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
 from typing import Any
+
+from server_process import ServerProcess, connect, poll
+from server_process import reset as reset
 
 PATIENCE_S = 60
 LISTENERS = [{"protocol": name, "address": "127.0.0.1", "port": 0} for name in ("work", "echo")]
 
 
 def wait_until(holds: Callable[[], bool], what: str) -> None:
-    deadline = time.monotonic() + PATIENCE_S
-    while not holds():
-        if time.monotonic() > deadline:
-            raise TimeoutError(f"gave up waiting until {what}")
-        time.sleep(0.01)
+    poll(holds, what, PATIENCE_S)
 
 
 def allow_descriptors(count: int) -> None:
@@ -33,11 +30,6 @@ def allow_descriptors(count: int) -> None:
     if hard_limit < count:
         sys.exit(f"this needs {count} descriptors, and the hard limit is {hard_limit}")
     resource.setrlimit(resource.RLIMIT_NOFILE, (hard_limit, hard_limit))
-
-
-def reset(connection: socket.socket) -> None:
-    connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
-    connection.close()
 
 
 def receive(connection: socket.socket, size: int) -> bytes:
@@ -57,7 +49,7 @@ def expect(connection: socket.socket, request: bytes, reply: bytes) -> None:
         raise AssertionError(f"expected {reply[at:][:60]!r}, received {received[at:][:60]!r}")
 
 
-class Subject:
+class Subject(ServerProcess):
     def __init__(
         self,
         executable: Path,
@@ -66,44 +58,29 @@ class Subject:
         lasting: dict[str, Any] | None = None,
     ) -> None:
         """`lasting` is the part of the config that reconfigure() leaves alone."""
+        super().__init__(folder)
         lasting = lasting or {}
         self.under_wine = executable.suffix == ".exe"
-        self._config_file = folder / "tidepool.json"
-        self._output = folder / "output.txt"
         child = executable.resolve().parent / "tests/child/job_child.exe"
         counter = {"handles": {"command": [f"Z:{child}", "parent-handles"]}}
         jobs = lasting.get("jobs", {}) | (counter if self.under_wine else {})
         self._always = {"listeners": LISTENERS, **lasting, "jobs": jobs}
         self._save(config)
-        command = [str(executable.resolve()), "run", "--config", self._config_file.name]
-        with self._output.open("wb") as output:
-            self.process = subprocess.Popen(
-                ["wine"] * self.under_wine + command,
-                cwd=folder,
-                stdin=subprocess.DEVNULL,
-                stdout=output,
-                stderr=subprocess.STDOUT,
-            )
-        self._ports: dict[str, int] = {}
+        self.launch(["wine"] * self.under_wine + [str(executable.resolve())])
 
     def _save(self, config: dict[str, Any]) -> None:
-        draft = self._config_file.with_suffix(".new")
-        draft.write_text(json.dumps({**self._always, **config}))
-        draft.replace(self._config_file)
+        self.save_config(json.dumps({**self._always, **config}))
 
-    def is_listening(self) -> bool:
-        if self.process.poll() is not None:
-            raise RuntimeError(f"the server exited with {self.process.returncode}")
-        banner = self._output.read_text()
+    @cached_property
+    def _ports(self) -> dict[str, int]:
+        """Read once, since some benchmarks time their connections."""
+        banner = self.console()
         secure = re.findall(r"^tls: (\d+)$", banner, re.MULTILINE)
         found = re.findall(r"^listening: (\w+) \S+:(\d+)$", banner, re.MULTILINE)
-        self._ports = {name + " over TLS" * (port in secure): int(port) for name, port in found}
-        return "\nlog: " in banner
+        return {name + " over TLS" * (port in secure): int(port) for name, port in found}
 
     def connect(self, protocol: str = "work") -> socket.socket:
-        connection = socket.create_connection(("127.0.0.1", self._ports[protocol]), PATIENCE_S)
-        connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        return connection
+        return connect(("127.0.0.1", self._ports[protocol]), PATIENCE_S)
 
     def stats(self) -> Any:
         connection = self.connect()
@@ -131,7 +108,7 @@ class Subject:
             raise RuntimeError(f"the server exited with {status}")
 
     def last_output(self) -> str:
-        return self._output.read_text(errors="replace")[-8000:]
+        return self.console()[-8000:]
 
     def _count(self, folder: str) -> int:
         return len(list(Path(f"/proc/{self.process.pid}", folder).iterdir()))
@@ -172,8 +149,7 @@ def running(
             print(subject.last_output(), file=sys.stderr)
             raise
         finally:
-            subject.process.kill()
-            subject.process.wait()
+            subject.kill()
 
 
 def verdict(name: str, ratio: float, met: bool, target: str) -> bool:

@@ -7,11 +7,11 @@ import random
 import re
 import signal
 import socket
-import struct
 import subprocess
-import time
 from contextlib import suppress
 from pathlib import Path
+
+from server_process import ServerProcess, connect, poll, reset
 
 ROOT = Path(__file__).resolve().parents[2]
 TIDEPOOL = Path(os.environ.get("TIDEPOOL", ROOT / "build/linux/tidepool"))
@@ -22,11 +22,7 @@ PATIENCE = 30
 
 def wait_until(condition, what="the condition", timeout=PATIENCE):
     """Polls until `condition` returns something true, and returns that."""
-    deadline = time.monotonic() + timeout
-    while not (result := condition()):
-        assert time.monotonic() < deadline, f"waited {timeout} s for {what}"
-        time.sleep(0.02)
-    return result
+    return poll(condition, what, timeout)
 
 
 def free_port():
@@ -58,8 +54,7 @@ class Client:
     """One TCP connection. Lines are text without their LF; all else is bytes."""
 
     def __init__(self, port, host="127.0.0.1", source=None):
-        self.socket = socket.create_connection((host, port), PATIENCE, source and (source, 0))
-        self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        self.socket = connect((host, port), PATIENCE, source)
         self._input = self.socket.makefile("rb")
 
     def __enter__(self):
@@ -104,15 +99,15 @@ class Client:
         self.socket.shutdown(socket.SHUT_WR)
 
     def reset(self):
-        self.socket.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
-        self.close()
+        self._input.close()
+        reset(self.socket)
 
     def close(self):
         self._input.close()
         self.socket.close()
 
 
-class Server:
+class Server(ServerProcess):
     """`tidepool run` in a folder of its own, listening by the time it is constructed.
 
     A config without listeners gets one of each protocol, on port 0. `command` is what precedes
@@ -120,54 +115,27 @@ class Server:
     """
 
     def __init__(self, folder, config=None, command=(TIDEPOOL,), **popen):
-        self.folder = Path(folder)
-        self.folder.mkdir(parents=True, exist_ok=True)
-        self.config_file = self.folder / "tidepool.json"
-        self._console = self.folder / "console.txt"
+        super().__init__(Path(folder))
         self._clients = []
         self.write_config(config or {})
-        with self._console.open("wb") as console:
-            self.process = subprocess.Popen(
-                [*command, "run", "--config", self.config_file.name],
-                cwd=self.folder,
-                stdin=subprocess.DEVNULL,
-                stdout=console,
-                stderr=console,
-                **popen,
-            )
-        self.pid = self.process.pid
+        self.launch(command, **popen)
         try:
-            wait_until(self._has_started, "the server to listen")
+            wait_until(self.is_listening, "the server to listen")
         except BaseException:
             self.kill()
             raise
 
-    def _has_started(self):
-        assert self.process.poll() is None, f"the server exited:\n{self.console()}"
-        return re.search(r"^log: ", self.console(), re.MULTILINE)
-
     def write_config(self, config):
-        """Replaces the file in one step, so that the server never reads half of it."""
         if not isinstance(config, str):
             listeners = [listener(protocol) for protocol in ("echo", "work", "http", "agent")]
             config = json.dumps({"listeners": listeners, **config})
-        draft = self.config_file.with_suffix(".new")
-        draft.write_text(config, encoding="utf-8")
-        draft.replace(self.config_file)
-
-    def console(self):
-        return self._console.read_text(encoding="utf-8", errors="replace")
+        self.save_config(config)
 
     def log(self):
         return (self.folder / "logs/tidepool.log").read_text(encoding="utf-8", errors="replace")
 
     def wait_for_log(self, text):
         wait_until(lambda: text in self.log(), f"{text!r} in the log")
-
-    def ports(self, protocol):
-        """One for each socket that it opened at its start, in the order of the config."""
-        pattern = rf"^listening: {protocol} .*:(\d+)$"
-        return [int(port) for port in re.findall(pattern, self.console(), re.MULTILINE)]
 
     def port(self, protocol="work"):
         return self.ports(protocol)[0]
@@ -227,5 +195,4 @@ class Server:
     def kill(self):
         for client in self._clients:
             client.close()
-        self.process.kill()
-        self.process.wait()
+        super().kill()
