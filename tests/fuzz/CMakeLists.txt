@@ -4,11 +4,11 @@ endif()
 
 # The parsers are compiled again, with coverage feedback and without the rest of the server.
 tidepool_sources(parsers "${PROJECT_SOURCE_DIR}/config")
-foreach(file core/format core/text core/url core/os/process_lookup_posix core/os/random_posix
-        net/asio net/cidr net/key net/options net/port_set net/secret net/http/authorization
-        net/http/body_reader net/http/multipart net/http/request_reader
-        net/http/site net/listen/proxy_header net/work/request_parser
-        service/api/body_params service/jobs/invocation service/runs/run_id service/runs/run_status)
+foreach(file core/format core/text core/url core/utc core/os/process_lookup_posix
+        core/os/random_posix net/asio net/cidr net/key net/options net/port_set net/secret
+        net/http/authorization net/http/body_reader net/http/multipart net/http/request_reader
+        net/http/site net/listen/proxy_header net/work/request_parser service/api/body_params
+        service/jobs/invocation service/runs/model/run_id service/runs/model/run_status)
   list(APPEND parsers "${PROJECT_SOURCE_DIR}/${file}.cpp")
 endforeach()
 
