@@ -39,7 +39,7 @@ std::string advice_for(std::string_view complaint, std::string_view last_read) {
   if (contains(problem, "invalid comment")) return "write a comment as // ... or /* ... */";
   if (contains(problem, "invalid number")) return "write a number as plain digits, such as 7008";
   if (contains(problem, "unexpected end of input")) {
-    return "the file ends too early; close each { and [, or write {} for the defaults";
+    return "the file ends too early; close each { and [";
   }
   if (contains(expected, "end of input")) return "text follows the closing bracket; remove it";
   if (contains(problem, "invalid literal")) {
@@ -207,7 +207,7 @@ Node parse_document(std::string_view text, const std::string& file) {
   if (text.find('\0') != text.npos) throw Error(file + ": " + kEncodingAdvice);
   if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
   if (text.find_first_not_of(" \t\r\n") == text.npos) {
-    throw Error(file + ": the file is empty; write {} for the defaults");
+    throw Error(file + ": the file is empty; write {} and put any keys inside it");
   }
   return TreeBuilder(text, file).build();
 }

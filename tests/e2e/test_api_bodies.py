@@ -23,7 +23,7 @@ from calling import (
     start,
     with_api,
 )
-from probes import child_job, gated_job, open_gate
+from probes import JOB_CHILD, child_job, gated_job, open_gate
 from scripts import QUIET_POWERSHELL, pwsh, python, tool
 from serving import PATIENCE, fixed_pool, wait_until
 
@@ -51,19 +51,16 @@ JOBS = {
         },
         "max_input_bytes": 8 << 20,
     },
-    "form": child_job(
-        "arguments",
-        "{since}",
-        "{cutoff}",
-        ["{region}"],
-        params={
+    "form": {
+        "command": [str(JOB_CHILD), "arguments", "{since}", "{cutoff}", ["{region}"]],
+        "params": {
             "since": {"type": "date"},
             "cutoff": {"type": "number", "min": -1, "max": 1.5, "default": 0.5},
             "region": {"choices": ["north", "south"], "list": True, "required": False},
             "password": {"secret": True, "required": False},
         },
-        stdin=False,
-    ),
+        "stdin": False,
+    },
     "cat": child_job("cat", stdin=True, max_input_bytes=8 << 20, max_output_bytes=8 << 20),
     "released": child_job("cat", params={"whatif": {"type": "flag"}}),
     "save": {"command": [python(), "-c", SAVE, "{@out}"]},
