@@ -146,7 +146,7 @@ def test_a_form_of_every_type_runs_a_script_and_gives_its_results(browser, serve
     browser.click("#history .again")
     wait_for_text(browser, "[data-param=sales]", "that run had sales.csv")
     assert browser.each(control("tag"), "e.value") == ["a", "b", ""]
-    assert browser.each("#form-place :checked", "e.value") == ["true", "north", "west", "kg"]
+    assert browser.each("#form-place :checked", "e.value") == ["north", "west", "kg", "true"]
     assert browser.each(control("password"), "e.value") == [""]
     assert len(get_json(server, "/runs")) == 1
 
@@ -189,7 +189,7 @@ def test_a_failure_leads_from_the_status_page_to_the_scripts_own_error(browser, 
 
 def test_a_key_is_asked_for_once_and_what_was_typed_outlasts_its_loss(browser, serve):
     params = {"copies": {"type": "integer", "default": 1}}
-    jobs = {"mine": shell("cat", params=params), "theirs": shell("cat")}
+    jobs = {"mine": shell("cat", params=params, stdin=True), "theirs": shell("cat")}
     keys = {"zoe": key("first-sécret", jobs=["mine"]), "max": key("second-secret", jobs=["*"])}
     server = serve(with_api({"jobs": jobs, "auth": {"keys": keys}}))
     browser.open(url_of(server))
@@ -206,13 +206,13 @@ def test_a_key_is_asked_for_once_and_what_was_typed_outlasts_its_loss(browser, s
     browser.open(url_of(server, f"#/runs/{theirs}"))
     wait_for_text(browser, "#notice", "no such run that you may see")
     mine = start(server, "/jobs/mine", headers=bearer("first-sécret".encode().decode("latin-1")))
-    browser.open(url_of(server, f"#/jobs/mine?again={mine}"))
+    browser.evaluate(f"location.hash = '#/jobs/mine?again={mine}'")
     browser.type("textarea", "a long draft")
     browser.type(control("copies"), "7")
     del keys["zoe"]
     server.write_config(with_api({"jobs": jobs, "auth": {"keys": keys}}))
     server.wait_for_log("reloaded")
-    run_form(browser)
+    browser.each("#form-place form", "e.requestSubmit()")  # The page may have noticed already.
     wait_for_text(browser, "#key-mistake", "no longer accepts your key")
     sign_in(browser, "second-secret")
     run_form(browser)
@@ -230,7 +230,8 @@ def test_a_key_is_asked_for_once_and_what_was_typed_outlasts_its_loss(browser, s
 def test_a_server_that_is_down_is_named_and_the_form_works_when_it_is_back(
     browser, serve, tmp_path
 ):
-    config = stored_at(tmp_path, with_api({"jobs": {"echo": shell("cat")}}, port=free_port()))
+    jobs = {"echo": shell("cat; sleep 100")}
+    config = stored_at(tmp_path, with_api({"jobs": jobs}, port=free_port()))
     server = serve(config)
     browser.open(url_of(server, "#/jobs/echo"))
     browser.type("textarea", "typed before")
@@ -239,9 +240,15 @@ def test_a_server_that_is_down_is_named_and_the_form_works_when_it_is_back(
     wait_for_text(browser, ".of-form", "not answering")
     server = serve(config)
     run_form(browser)
-    wait_for_text(browser, ".run", r"(?s)Succeeded.*typed before")
+    wait_for_text(browser, ".run", r"(?s)Running.*typed before")
     assert text_of(browser, "#notice, .of-form").strip() == ""
     assert len(get_json(server, "/runs")) == 1
+
+    server.kill()
+    wait_for_text(browser, "#notice", "not answering.*keeps trying")
+    serve(config)
+    wait_for_text(browser, ".run", r"Interrupted.*\s+The server ended while it ran")
+    wait_until(lambda: text_of(browser, "#notice") == "", "the notice to go")
 
 
 def test_history_comes_in_pages_by_job_and_state(browser, serve):

@@ -50,7 +50,7 @@ function askForKey() {
   showCaller(undefined);
   openPage("sign-in", "Sign in");
   const why = "The server no longer accepts your key. It was removed, or it has expired.";
-  setText(byId("key-mistake"), wasRefused ? why : "");
+  if (wasRefused) setText(byId("key-mistake"), why);
   keyInput.focus();
 }
 
