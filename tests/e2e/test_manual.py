@@ -6,9 +6,9 @@ import re
 import subprocess
 
 import pytest
-from calling import key
-from examples import blocks, configs
-from serving import PATIENCE, ROOT, TIDEPOOL
+from calling import key, with_api
+from examples import blocks
+from serving import PATIENCE, ROOT, tidepool
 
 README = "../README.md"
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -27,15 +27,12 @@ def on_free_ports(config):
 
 
 def test_the_readme_gets_a_first_reply_and_serves_a_script(serve, tmp_path):
-    (tmp_path / "shout.py").write_text(blocks(README, "python")[0])
-    config = on_free_ports(configs(README)[0])
-    config["jobs"]["shout"]["cwd"] = str(tmp_path)
-    server = serve(config)
+    (tmp_path / "greet.py").write_text(blocks(README, "python")[0])
+    job = json.loads(tidepool("add", tmp_path / "greet.py", "--print").stdout)
+    server = serve(with_api({"jobs": {"greet": job}}))
     for transcript in blocks(README, "console"):
         command, expected = transcript.removeprefix("$ ").split("\n", 1)
-        command = command.replace(
-            "build/linux/tidepool send", f"{TIDEPOOL} send --to {server.address()}"
-        )
+        command = command.replace("localhost 7008", f"127.0.0.1 {server.port()}")
         assert output_of(command.replace("localhost:7011", server.address("api"))) == expected
 
 
