@@ -11,6 +11,8 @@ from probes import child_job
 from scripts import call, python, save
 from serving import tidepool, wait_until
 
+pytest_plugins = ["wine"]
+
 TOOL = """
 import json, os, sys
 
