@@ -13,20 +13,13 @@ namespace {
 constexpr std::array kSpdlogLevels = {spdlog::level::debug, spdlog::level::info,
                                       spdlog::level::warn, spdlog::level::err, spdlog::level::off};
 
-// The offset is worked out from the local time. spdlog's own %z asks Windows, which disagrees with
-// the C runtime when TZ is set, and lags a change to or from summer time.
-std::string stamp_of(std::chrono::system_clock::time_point time, const std::tm& local) {
-  using namespace std::chrono;
-  const auto as_if_utc = sys_days(year(local.tm_year + 1900) / (local.tm_mon + 1) / local.tm_mday) +
-                         hours(local.tm_hour) + minutes(local.tm_min) + seconds(local.tm_sec);
-  return core::local_text(time, as_if_utc - floor<seconds>(time));
-}
-
+// spdlog's own %z asks Windows, which disagrees with the C runtime when TZ is set, and lags a
+// change to or from summer time.
 class TimeStamp final : public spdlog::custom_flag_formatter {
  public:
-  void format(const spdlog::details::log_msg& message, const std::tm& local,
+  void format(const spdlog::details::log_msg& message, const std::tm& /*local*/,
               spdlog::memory_buf_t& line) override {
-    line.append(stamp_of(message.time, local));
+    line.append(time_stamp(message.time));
   }
 
   std::unique_ptr<custom_flag_formatter> clone() const override {
@@ -39,7 +32,10 @@ class TimeStamp final : public spdlog::custom_flag_formatter {
 std::string time_stamp(std::chrono::system_clock::time_point time) {
   using namespace std::chrono;
   const auto second = floor<seconds>(time);
-  return stamp_of(time, spdlog::details::os::localtime(system_clock::to_time_t(second)));
+  const std::tm local = spdlog::details::os::localtime(system_clock::to_time_t(second));
+  const auto as_if_utc = sys_days(year(local.tm_year + 1900) / (local.tm_mon + 1) / local.tm_mday) +
+                         hours(local.tm_hour) + minutes(local.tm_min) + seconds(local.tm_sec);
+  return core::local_text(time, as_if_utc - second);
 }
 
 LineFormat::LineFormat() {

@@ -21,8 +21,8 @@ struct LogRecord {
 // The time as a line of the log begins with it.
 std::string time_stamp(std::chrono::system_clock::time_point time);
 
-// Makes "2026-01-31T14:05:09.123+01:00 [info] message", with the platform's line end. It caches
-// the calendar time, so it belongs to one thread.
+// Makes "2026-01-31T14:05:09.123+01:00 [info] message", with the platform's line end. It
+// belongs to one thread.
 class LineFormat {
  public:
   LineFormat();

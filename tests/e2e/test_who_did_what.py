@@ -1,5 +1,6 @@
 """What the log says of keys and requests, and how access ends."""
 
+import os
 import re
 import time
 from datetime import datetime, timedelta, timezone
@@ -91,6 +92,15 @@ def test_log_requests_gives_a_line_for_each_request_and_no_argument(serve):
         ("QUIT", "the token", "ok"),
     ]
     assert "private" not in server.log()
+
+
+def test_a_line_of_the_log_begins_with_the_local_time_and_its_offset(serve):
+    before = datetime.now(timezone.utc).replace(microsecond=0)
+    server = serve(env={**os.environ, "TZ": "NST3:30"})
+    server.wait_for_log("[info] tidepool starting")
+    stamp = datetime.fromisoformat(server.log().split()[0])
+    assert before <= stamp <= datetime.now(timezone.utc)
+    assert stamp.utcoffset() == -timedelta(hours=3, minutes=30)
 
 
 def test_every_response_is_dated(serve):
