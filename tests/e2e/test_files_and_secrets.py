@@ -3,13 +3,16 @@
 import json
 import os
 import urllib.parse
+from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
-from calling import get_json, request, with_api
+from calling import get_json, output_at_end, request, start, with_api
 from platforms import linux_only, platform, serve_on_platform  # noqa: F401
-from probes import child_job
+from probes import child_job, gated_job
+from runs import stored_at
 from scripts import call, python, save
-from serving import tidepool, wait_until
+from serving import fixed_pool, tidepool, wait_until
 
 pytest_plugins = ["wine"]
 
@@ -57,24 +60,29 @@ def form(file_name, content, *fields):
     )
 
 
+def tool_job(folder, system, mode):
+    """For a file that defines it in a subfolder of `folder`."""
+    save(folder, "tool.py", TOOL)
+    (folder / "db").write_text("sesame\\from 'file'\n")
+    words = ["{sales}", "{cutoff}", "{since}", "{region}"] * (mode != "function")
+    return {
+        "command": [python(system), "{@here}/../tool.py", *words],
+        "params": PARAMS,
+        "env": {"DB": {"file": "../db"}},
+        "reply": "seen.json",
+        **MODES[mode],
+    }
+
+
 @pytest.fixture
 def tool(serve, platform, tmp_path):  # noqa: F811
     """Starts a server whose job `tool` runs in the given way."""
 
-    def start(mode, **settings):
-        save(tmp_path, "tool.py", TOOL)
-        (tmp_path / "db").write_text("sesame\\from 'file'\n")
-        words = ["{sales}", "{cutoff}", "{since}", "{region}"] * (mode != "function")
-        job = {
-            "command": [python(platform), "{@here}/../tool.py", *words],
-            "params": PARAMS,
-            "env": {"DB": {"file": "../db"}},
-            "reply": "seen.json",
-        }
-        jobs = {"tool": {**job, **MODES[mode], **settings}}
+    def serve_tool(mode, **settings):
+        jobs = {"tool": tool_job(tmp_path, platform, mode) | settings}
         return serve(with_api({"jobs": jobs, "log": {"level": "debug"}}, log_requests=True))
 
-    return start
+    return serve_tool
 
 
 @pytest.mark.parametrize("mode", MODES)
@@ -102,6 +110,35 @@ def test_files_go_in_and_out_and_a_traceback_shows_no_secret(tool, mode):
         shown.append(request(server, "GET", where).body.decode())
     shown += [server.get(where).text for where in ("/", "/stats", "/metrics")]
     assert [text for text in shown if "sesame" in text] == []
+
+
+def test_a_queued_runs_upload_survives_a_kill(serve, platform, tmp_path):  # noqa: F811
+    jobs = {"tool": tool_job(tmp_path, platform, "cold"), "gated": gated_job()}
+    config = stored_at(Path(".."), with_api({"jobs": jobs, "pools": {"default": fixed_pool(1)}}))
+    server = serve(config)
+    start(server, "/jobs/gated")
+    server.wait_for_pool(busy=1)
+    run = start(server, "/jobs/tool", form("a.csv", b"rows"), MULTIPART)
+    server.kill()
+
+    server = serve({**config, "jobs": {"tool": jobs["tool"]}})
+    output_at_end(server, run)
+    assert request(server, "GET", f"/runs/{run}/files/copy.bin").body == b"rows"
+
+
+def test_the_installed_service_takes_a_job_file_an_upload_and_a_secret_file(new_service):
+    service = new_service("pool-test")
+    service.write_config(with_api({"job_folder": "jobs"}))
+    service.do("install")
+    job = tool_job(service.folder, "windows", "fresh")
+    save(service.folder, "jobs/tool.job.json", json.dumps(job))
+    service.do("start")
+    address = f"127.0.0.1:{service.port('api')}"
+    server = SimpleNamespace(address=lambda _: address)
+    reply = request(server, "POST", "/jobs/tool", form("a.csv", b"rows"), MULTIPART)
+    assert reply.status == 200, reply.body
+    path = f"/runs/{reply.headers['Tidepool-Run']}/files/copy.bin"
+    assert request(server, "GET", path).body == b"rows"
 
 
 def test_a_callers_name_for_a_file_is_never_a_path_a_device_or_an_option(tool):
