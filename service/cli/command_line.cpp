@@ -28,6 +28,7 @@ constexpr const char* kAbout =
     "schedule.";
 constexpr const char* kAboutWithoutJobs =
     "A service that answers TCP requests from self-sizing pools of threads.";
+constexpr const char* kNotValid = "not valid: ";
 
 std::optional<std::filesystem::path> config_given_to(const CLI::App& command) {
   const CLI::Option& option = *command.get_option("--config");
@@ -45,14 +46,18 @@ ServeOptions console_options(const Program& program, const CLI::App& run) {
   return options;
 }
 
-std::string counted(std::size_t count, std::string_view thing) {
-  return fmt::format("{} {}{}", count, thing, count == 1 ? "" : "s");
+config::Settings load_to_check(const Program& program, const std::filesystem::path& file) {
+  try {
+    return config::load(file, program.verb_names());
+  } catch (const config::Error& error) {
+    throw config::Error(kNotValid + std::string(error.what()));
+  }
 }
 
 // Programs read the settings from standard output, so all that is for people goes to standard
-// error.
+// error. They also count a line for each problem, so each of those carries the verdict.
 void check(const Program& program, const std::filesystem::path& file) {
-  const config::Settings settings = config::load(file, program.verb_names());
+  const config::Settings settings = load_to_check(program, file);
   const std::string name = core::to_utf8(file);
   CheckReport report = check_jobs(settings);
   const std::vector<std::string> of_certificates = certificate_problems(settings.listeners);
@@ -61,20 +66,18 @@ void check(const Program& program, const std::filesystem::path& file) {
   if (report.problems.empty()) std::cout << config::to_json(settings) << '\n' << std::flush;
   for (const std::string& note : report.notes) std::cerr << note << '\n';
   for (const std::string& warning : report.warnings) std::cerr << "warning: " << warning << '\n';
-  if (report.problems.empty()) {
-    std::cerr << fmt::format(
-        "{} is valid{}\n", name,
-        report.warnings.empty() ? "" : ", with " + counted(report.warnings.size(), "warning"));
-    return;
-  }
   std::string lines;
   for (const std::string& problem : report.problems) {
     const bool names_its_file =
         core::path_from_utf8(problem.substr(0, problem.find(": "))).is_absolute();
-    lines += (names_its_file ? "" : name + ": ") + problem + '\n';
+    lines += fmt::format("{}{}{}{}", lines.empty() ? "" : "\n", kNotValid,
+                         names_its_file ? "" : name + ": ", problem);
   }
-  throw config::Error(fmt::format("{}{} is not valid: it has {}", lines, name,
-                                  counted(report.problems.size(), "problem")));
+  if (!lines.empty()) throw config::Error(lines);
+  const std::size_t count = report.warnings.size();
+  std::cerr << name << " is valid"
+            << (count == 0 ? "" : fmt::format(", with {} warning{}", count, count == 1 ? "" : "s"))
+            << '\n';
 }
 
 void add_run_command(CLI::App& app, const Program& program) {

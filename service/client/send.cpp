@@ -54,8 +54,10 @@ net::ParsedReply send(const SendOptions& options) {
   use_binary_stdio();
   net::ParsedReply reply =
       ask_framed(options.server, options.token, framed_request(options), options.timeout);
-  if (!reply.ok) throw std::runtime_error("ERR " + core::escape_controls(reply.content));
-  return reply;
+  if (reply.ok) return reply;
+  const bool is_too_long = reply.content.starts_with("too_long ");
+  throw std::runtime_error("ERR " + core::escape_controls(reply.content) +
+                           (is_too_long ? "; the setting is limits.max_request_bytes" : ""));
 }
 
 void send_and_print(const SendOptions& options) {

@@ -42,7 +42,7 @@ struct Option {
   Kind kind = Kind::text;
   Count count = Count::one;
   bool required = false;
-  bool exclusive = false;  // It cannot be given together with some other option.
+  bool exclusive = false;  // Some runs cannot take it, as when another option is given.
 
   // The default is "-" for a standard stream.
   std::optional<config::Node> default_value, min, max;

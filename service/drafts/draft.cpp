@@ -36,10 +36,6 @@ std::string written_path(const std::filesystem::path& path, const std::filesyste
   return std::string(is_inside ? prefix : "").append(text.begin(), text.end());
 }
 
-bool defaults_to_stream(const Option& option) {
-  return option.default_value && option.default_value->text == "-";
-}
-
 bool is_log(std::string_view file) { return file.ends_with(".log") || file.starts_with("log"); }
 
 class Drafter {
@@ -327,6 +323,10 @@ class Drafter {
     if (!params_.children.empty()) job.set("params", params_);
     if (const std::string folder = working_folder(); folder != ".") {
       job.set("cwd", Node::string(folder));
+    }
+    if (script_.language == Language::python && !is_function()) {
+      // Otherwise whoever watches a run sees nothing until it ends.
+      job.set("env", Node::object().set("PYTHONUNBUFFERED", Node::string("1")));
     }
     const bool reads_stdin = is_function() ? takes_body_ : declared_.reads_stdin;
     job.set("stdin", Node::boolean(reads_stdin && !has_upload_));

@@ -24,6 +24,11 @@ constexpr std::string_view kInputNames = "in input inputs infile infiles inputfi
 constexpr std::string_view kOutputNames =
     "o out output outfile outputfile outdir outputdir outpath dest destination dst save export";
 constexpr std::string_view kSettingsNames = "config conf cfg configuration settings";
+constexpr std::string_view kReadingWords =
+    "read load parse input import containing existing check verify validate analyze analyse";
+
+// Such a value holds settings of its own, and one of those may be a path.
+constexpr std::string_view kNestedSettings = "config settings option options opts args arguments";
 
 // Names that are as often something else, such as the language to translate to.
 constexpr std::string_view kDoubtfulNames =
@@ -85,7 +90,7 @@ Words help_words(const Option& option) {
     const bool names_what_follows =
         kept.empty() || is_listed(kept.back(), "name names path list location set one");
     if (is_listed(word, "of in for inside within each per") && !names_what_follows) {
-      skip = 3;
+      skip = 4;
     } else if (skip > 0 && !is_listed(word, "this given specified")) {
       --skip;
     } else {
@@ -124,6 +129,7 @@ bool suggests_a_path(const Option& option, const Words& name, const Words& help)
   const bool is_plain = !name.empty() && is_listed(name.back(), kPlainEndings);
   if (option.kind == Option::Kind::path || default_looks_like_path(option)) return true;
   if (option.uses.size() > (is_plain && option.has(Use::passed) ? 1U : 0U)) return true;
+  if (any_listed(name, kNestedSettings)) return true;
   if (is_plain) return names_a_path(words_of(option.metavar));
   if (names_a_path(name) || names_a_path(help) || !extension_in(option.help).empty()) return true;
   const std::string last = name.empty() ? "" : name.back();
@@ -151,7 +157,7 @@ Direction direction_of(const Option& option, const Words& name, const Words& hel
   if (any_listed(help, "delete remove modify edit update overwrite place move rename")) {
     return Direction::unknown;
   }
-  const bool help_reads = any_listed(help, "read load parse input import containing existing");
+  const bool help_reads = any_listed(help, kReadingWords);
   const bool help_writes = any_listed(help, "write written save saved output store export create");
   if (help_reads || help_writes) return direction_if(help_reads, help_writes);
   const bool is_file = any_listed(name, kFileWords) || any_listed(help, kFileWords) ||
@@ -162,7 +168,8 @@ Direction direction_of(const Option& option, const Words& name, const Words& hel
 
 bool is_folder(const Option& option, const Words& name, const Words& help) {
   if (option.has(Use::read) || option.has(Use::write)) return false;
-  if (any_listed(name, kFolderWords) || option.has(Use::fill)) return true;
+  if (option.has(Use::fill)) return true;
+  if (any_listed(name, kFolderWords)) return !any_listed(name, "or");
   const bool may_be_file = any_listed(name, kFileWords) || any_listed(help, kFileWords);
   const auto folder = std::ranges::find_if(
       help, [](const std::string& word) { return is_listed(word, kFolderWords); });
@@ -170,7 +177,24 @@ bool is_folder(const Option& option, const Words& name, const Words& help) {
   return !is_either && (option.has(Use::folder) || folder != help.end());
 }
 
+// Every run is given its results' paths, so a guess would spoil them all: --out-quotechar, "for the
+// output file", takes none.
+bool surely_takes_a_path(const Option& option, const Words& name, const Words& help) {
+  const Words opening(help.begin(), help.begin() + std::min<std::ptrdiff_t>(std::ssize(help), 4));
+  return option.required || option.kind == Option::Kind::path || option.has(Use::write) ||
+         option.has(Use::fill) || default_looks_like_path(option) || names_a_path(opening) ||
+         (!name.empty() && name.back() != "root" &&
+          (names_a_path({name.back()}) || is_listed(name.back(), kOutputNames))) ||
+         names_a_path(words_of(option.metavar));
+}
+
 }  // namespace
+
+bool defaults_to_stream(const Option& option) {
+  if (option.default_value) return option.default_value->text == "-";
+  const std::string help = core::to_lower(option.help);
+  return help.find("stdout") != help.npos || help.find("standard output") != help.npos;
+}
 
 bool is_named_as_input(const Option& option) {
   return any_listed(words_of(option.name), kInputNames);
@@ -202,7 +226,10 @@ Role role_of(const Option& option) {
   const Direction direction = direction_of(option, name, help);
   const bool folder = is_folder(option, name, help);
   if (direction == Direction::in && !folder && !option.has(Use::alter)) return Role::upload;
-  if (direction != Direction::out || option.count != Option::Count::one) return Role::unclear_path;
+  if (direction != Direction::out || option.count != Option::Count::one ||
+      !surely_takes_a_path(option, name, help)) {
+    return Role::unclear_path;
+  }
   // A folder that it both reads and fills holds more than this run's results.
   const bool is_kept = option.has(Use::folder) || option.has(Use::alter);
   if (is_kept && !is_named_as_output(option)) return Role::unclear_path;

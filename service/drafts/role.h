@@ -22,6 +22,9 @@ enum class Role {
 // help.
 Role role_of(const Option& option);
 
+// Whether the script uses a standard stream when the option is not given.
+bool defaults_to_stream(const Option& option);
+
 // Whether its name says that it is the script's main input, or its main output.
 bool is_named_as_input(const Option& option);
 bool is_named_as_output(const Option& option);

@@ -15,7 +15,7 @@ import threading
 import openpyxl
 import pytest
 import requests
-from calling import get_json, start, with_api
+from calling import get_json, request, start, with_api
 from examples import blocks
 from platforms import linux_only, platform, serve_on_platform  # noqa: F401
 from probes import child_job
@@ -137,6 +137,14 @@ def test_a_date_range_and_a_list_arrive_from_a_form_from_json_and_from_call(publ
 
     refused = tidepool("call", "days", "since=2026-02-30", *words[1:], "--to", server.address())
     assert refused.returncode == 1 and b"since" in refused.stderr
+
+
+@linux_only
+def test_what_a_script_prints_can_be_watched_as_it_runs(publish, tmp_path):
+    server = publish(save(tmp_path, "slow.py", "import signal; print('begun'); signal.pause()"))
+    run = start(server, "/jobs/slow")
+    wait_until(lambda: request(server, "GET", f"/runs/{run}/output").body == b"begun\n")
+    request(server, "DELETE", f"/runs/{run}")
 
 
 @linux_only

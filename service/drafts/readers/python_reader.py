@@ -67,15 +67,6 @@ def fixed_files(program: Program, *uses: str) -> dict[str, ast.Call]:
     return found
 
 
-def is_always_reached(program: Program, node: ast.AST) -> bool:
-    for holder in program.ancestors(node):
-        if isinstance(holder, ast.If) and "__main__" in ast.dump(holder.test):
-            continue
-        if isinstance(holder, (ast.If, ast.For, ast.While, ast.ExceptHandler)):
-            return False
-    return True
-
-
 def plain(value: Any) -> Any:
     """`value` with null in place of whatever JSON cannot hold."""
     if dataclasses.is_dataclass(value):
@@ -111,7 +102,7 @@ def main() -> None:
             keyword(call, "fromfile_prefix_chars") for call in program.calls("ArgumentParser")
         ),
         "uses_working_folder": bool(fixed_files(program, "read", "folder", "alter")),
-        "files_written": {name: is_always_reached(program, call) for name, call in written.items()},
+        "files_written": {name: program.is_always_reached(call) for name, call in written.items()},
     }
     print(json.dumps(plain(declaration)))
 

@@ -155,7 +155,7 @@ class ArgparseReader(OptionReader):
 
     def commands(self) -> list[Command]:
         calls = self.program.calls("add_argument", "add_option")
-        calls = [call for call in calls if call.args and isinstance(call.func, ast.Attribute)]
+        calls = [call for call in calls if isinstance(call.func, ast.Attribute)]
         if not calls and not self.program.calls("add_parser"):
             return []
         makers = self.program.calls("ArgumentParser", "OptionParser")
@@ -170,7 +170,7 @@ class ArgparseReader(OptionReader):
             option = self._option(call)
             if option is None:
                 continue
-            option.exclusive = any(
+            option.exclusive |= any(
                 last_name(one) == "add_mutually_exclusive_group" for one in chain
             )
             for name in self._commands_of(chain):
@@ -204,7 +204,7 @@ class ArgparseReader(OptionReader):
 
     def _option(self, call: ast.Call) -> Option | None:
         program = self.program
-        spellings = [program.value(one) for one in call.args]
+        spellings = [program.value(one) for one in call.args] or [self.setting(call, "dest")]
         if not all(isinstance(one, str) and one.strip("-") for one in spellings):
             return Option("", kind="other", spelling="-" if len(spellings) > 1 else "")
         spelling = longest(spellings)
@@ -243,6 +243,8 @@ class ArgparseReader(OptionReader):
             option.count = "repeated"
         if option.kind == "flag":
             option.default = None
+        if option.spelling and not program.is_always_reached(call):
+            option.exclusive = True  # It may not exist, so no run sends it unasked.
         return option
 
 

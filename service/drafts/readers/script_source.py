@@ -11,6 +11,7 @@ import re
 import sys
 import sysconfig
 from collections import defaultdict
+from importlib import metadata
 from importlib.machinery import PathFinder
 from typing import Any, Iterator, Union
 
@@ -18,7 +19,7 @@ Function = Union[ast.FunctionDef, ast.AsyncFunctionDef]
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 UNKNOWN: Any = object()  # A value that only running the program would give.
 MOST_MODULES = 40
-ENTRY_POINT = re.compile(r"(^|_)(main|cli|run|app)($|_)")
+ENTRY_POINT = re.compile(r"(^|_)(main|cli|run|app|launch|cmdline)($|_)")
 
 
 def last_name(node: ast.AST | None) -> str:
@@ -61,10 +62,30 @@ def find_module(name: str, folders: list[str]) -> str | None:
     return origin if origin and origin.endswith(".py") else None
 
 
+def launched_by(tree: ast.Module) -> ast.Module | None:
+    """A launcher that setuptools wrote names its function in metadata. This one imports it."""
+    for call in ast.walk(tree):
+        if isinstance(call, ast.Call) and last_name(call) == "load_entry_point":
+            words = [getattr(one, "value", None) for one in call.args]
+            if len(words) != 3 or not all(isinstance(one, str) for one in words):
+                continue
+            package, group, name = map(str, words)
+            for found in metadata.distributions(name=package.partition("==")[0]):
+                for entry in found.entry_points:
+                    target = re.match(r"([\w.]+) *: *(\w+)([\w.]*)", entry.value)
+                    if target and (entry.group, entry.name) == (group, name):
+                        return ast.parse(
+                            "from {} import {} as main; main{}()".format(*target.groups())
+                        )
+    return None
+
+
 class Module:
     def __init__(self, file: str, name: str) -> None:
         with open(file, "rb") as source:
             self.tree = ast.parse(source.read(), file)
+        if name == "__main__":
+            self.tree = launched_by(self.tree) or self.tree
         self.package = name if file.endswith("__init__.py") else name.rpartition(".")[0]
         self.imports: dict[str, str] = {}  # What each name stands for, in full.
         for node in ast.walk(self.tree):
@@ -128,7 +149,8 @@ class Program:
             yield from ((module, node) for node in module.tree.body if self._defines(node, first))
             return
         parts = (module.imports[first] + dot + rest).split(".")
-        is_entry = module is self.script and ENTRY_POINT.search(parts[-1]) and self._is_launcher()
+        is_named_so = ENTRY_POINT.search(first) or ENTRY_POINT.search(parts[-1])
+        is_entry = module is self.script and is_named_so and self._is_launcher()
         if is_entry or find_module(parts[0], [self._folder]):
             self._own_packages.add(parts[0])
         for cut in range(len(parts) - 1, 0, -1) if parts[0] in self._own_packages else ():
@@ -181,6 +203,14 @@ class Program:
         while node in self.parent:
             node = self.parent[node]
             yield node
+
+    def is_always_reached(self, node: ast.AST) -> bool:
+        for holder in self.ancestors(node):
+            if isinstance(holder, ast.If) and "__main__" in ast.dump(holder.test):
+                continue
+            if isinstance(holder, (ast.If, ast.For, ast.While, ast.ExceptHandler)):
+                return False
+        return True
 
     def function_around(self, node: ast.AST) -> Function | None:
         return next((one for one in self.ancestors(node) if isinstance(one, FUNCTIONS)), None)

@@ -29,7 +29,7 @@ CALLS = {
     "alter": r"os\.(remove|rename|replace|ch(mod|own)|system)|unlink|rmdir|rmtree|shutil\.move"
     r"|(sqlite3|duckdb)\.connect|shelve\.open|FileHandler|urlopen|urlretrieve|copytree",
     "path": r"os\.path\.\w+|os\.l?stat|exists|is_file|is_dir|(Pure)?(Posix|Windows)?Path",
-    "code": r"^(eval|exec|__import__)|os\.(popen|exec\w+)|import_module|run_(path|module)"
+    "code": r"^(eval|exec|__import__)|os\.(popen|exec\w+)|import_module|resolve_name|run_(path|module)"
     r"|getoutput|pickle\.loads",
 }
 EXTENSIONS = {"excel": ".xlsx", "workbook": ".xlsx", "savefig": ".png", "pdf": ".pdf"}
@@ -38,8 +38,8 @@ OPENERS = ("open", "ZipFile", "TarFile", "GzipFile")
 # These give back their argument, or the object that they are called on, as much the same text.
 KEEPS = re.compile(
     r"str|list|tuple|set|sorted|reversed|iter|next|enumerate|zip|\w*Path|fspath|abspath|realpath"
-    r"|normpath|expand(user|vars)|resolve|absolute|as_posix|[lr]?strip|lower|upper|split|pop"
-    r"|replace|encode|decode|Request"
+    r"|normpath|expand(user|vars)|resolve|absolute|as_posix|[lr]?strip|lower|upper|pop"
+    r"|r?split|r?partition|replace|encode|decode|Request"
 )
 SHORTENS = ("with_suffix", "with_name", "with_stem", "splitext", "dirname", "parent")
 
@@ -112,11 +112,18 @@ class Tracer:
             for call, use in self._calls_on(node):
                 if use == "write" and shape == WHOLE:
                     extension = extension or extension_by_call(self.program, call)
-                uses.add(self._as_part(use, shape))
+                uses.add(
+                    "code" if use == "read" and self._runs(call) else self._as_part(use, shape)
+                )
             fresh = set(self._onward(node, shape)) - seen
             seen |= fresh
             waiting.extend(fresh)
         return uses - {""}, extension
+
+    def _runs(self, read: ast.Call) -> bool:
+        """Whether the statement that reads a file also runs code, as `exec(file.read())` does."""
+        statement = next(one for one in self.program.ancestors(read) if isinstance(one, ast.stmt))
+        return any(self.program.full_name(one) in ("exec", "eval") for one in ast.walk(statement))
 
     @staticmethod
     def _as_part(use: str, shape: int) -> str:
