@@ -35,7 +35,7 @@ def test_restart_and_continue(service):
     assert service.ask("PING") == "OK PONG"
     service.do("restart")
     assert service.ask("PING") == "OK PONG"
-    assert service.log().count("tidepool starting") == 2
+    assert service.log().count(" starting: ") == 2
 
 
 def test_check_keeps_what_is_for_people_on_standard_error(tmp_path):

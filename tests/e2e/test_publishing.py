@@ -19,7 +19,7 @@ from calling import get_json, request, start, with_api
 from examples import blocks
 from platforms import linux_only, platform, serve_on_platform  # noqa: F401
 from probes import child_job
-from scripts import QUIET_POWERSHELL, pwsh, python, save
+from scripts import QUIET_POWERSHELL, call, pwsh, python, save
 from serving import PATIENCE, ROOT, TIDEPOOL, tidepool, wait_until
 
 pytest_plugins = ["wine"]
@@ -105,6 +105,19 @@ def test_two_uploads_make_a_result(publish, tmp_path):
 
     named = {"old": str(server.config_file), "new": str(server.config_file)}
     assert post(server.address("api"), "compare", data=named).status_code == 400
+
+
+def test_the_installed_service_picks_up_an_added_script(service, wine):
+    service.write_config({"job_folder": "jobs"})
+    service.do("reload")
+    script = wine.windows_path(SAMPLES / "top_customers.py")
+    options = "--service", service.name, "--python", python("windows")
+    added = wine.run(wine.command[1], "add", script, *options)
+    assert added.returncode == 0, added
+    service.wait_for_log("jobs.top_customers: added")
+    with service.connect() as client:
+        sales = (SAMPLES / "sales.csv").read_bytes()
+        assert call(client, "top_customers", sales, top=1).split() == [b"Contoso"]
 
 
 @linux_only

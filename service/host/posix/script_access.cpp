@@ -3,6 +3,7 @@
 #include <grp.h>
 #include <pwd.h>
 #include <sys/stat.h>
+#include <sys/xattr.h>
 
 #include <algorithm>
 #include <array>
@@ -29,6 +30,8 @@ std::vector<gid_t> groups_of(const passwd& account) {
 bool is_open_to(const passwd& account, const std::filesystem::path& path) {
   struct stat facts {};
   if (stat(path.c_str(), &facts) != 0) return true;
+  // What an ACL allows cannot be told from the mode.
+  if (getxattr(path.c_str(), "system.posix_acl_access", nullptr, 0) > 0) return true;
   const mode_t others = S_ISDIR(facts.st_mode) ? S_IXOTH : S_IROTH;
   if (facts.st_uid == account.pw_uid) return (facts.st_mode & others << 6) != 0;
   const bool is_member = std::ranges::count(groups_of(account), facts.st_gid) > 0;
@@ -65,9 +68,10 @@ std::optional<std::string> why_service_cannot_read(const std::string& service,
     if (!is_open_to(*account, part /= name)) closed += ' ' + for_shell(part.string());
   }
   if (closed.empty()) return std::nullopt;
+  // Unlike chgrp, an ACL takes nothing from those who have access now.
   return fmt::format(
       "the account {0} cannot read {1}; let it with:\n"
-      "  sudo chgrp {0}{2} && sudo chmod g+rX{2}",
+      "  sudo setfacl -m u:{0}:rX{2}",
       service, file.string(), closed);
 }
 
