@@ -43,6 +43,8 @@ class Unit(NamedTuple):
 def units_of_build(build: str) -> dict[Path, Unit]:
     units = {}
     for entry in json.loads((ROOT / build / "compile_commands.json").read_text()):
+        if entry["file"].endswith(".rc"):
+            continue
         words = shlex.split(entry["command"])
         unit = Unit(tuple(sources_in(Path(entry["file"]))), tuple(words[1 : words.index("-o")]))
         units.update(dict.fromkeys(unit.sources, unit))
