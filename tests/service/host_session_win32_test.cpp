@@ -108,6 +108,16 @@ TEST_F(Session, OnlyAFailedReloadIsAnEvent) {
   EXPECT_THAT(told_, ElementsAre("4: tidepool-session-test kept its old settings: line 3"));
 }
 
+TEST_F(Session, OnlyACriticalTroubleIsAnEventAsItBeginsAndEnds) {
+  const std::vector<Trouble> both = {{TroubleKind::stalled, "default", "nothing ends"},
+                                     {TroubleKind::long_waits, "default", "2 s"}};
+  start();
+  session_.troubles_changed({.current = both, .begun = both});
+  session_.troubles_changed({.ended = both});
+  EXPECT_THAT(
+      told_, ElementsAre("5: pool default is stalled: nothing ends", "6: pool default is stalled"));
+}
+
 TEST_F(Session, ARepeatedPauseOrResumeLeavesNothingPending) {
   start();
   session_.control(SERVICE_CONTROL_CONTINUE);

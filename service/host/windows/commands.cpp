@@ -32,7 +32,7 @@ void execute(const ServiceCommand& command, const Program& program) {
     case Action::reload:
       return reload(name);
     case Action::status:
-      return show_status(name, program);
+      return show_status(command, program);
     case Action::firewall:
       return set_firewall(name, command.firewall_on, program);
     case Action::serve:

@@ -1,6 +1,7 @@
 #include "service/host/windows/control.h"
 
 #include <iostream>
+#include <nlohmann/json.hpp>
 #include <stdexcept>
 
 #include "config/config.h"
@@ -68,7 +69,7 @@ std::string launch_advice(const InstalledService& service, DWORD error) {
 }
 
 // An HTTP listener needs neither the token nor the config, which most users may not read.
-std::optional<std::string> pool_table_of(const InstalledService& service, const Program& program) {
+std::optional<std::string> stats_of(const InstalledService& service, const Program& program) {
   config::Settings known;
   known.listeners.clear();
   for (const auto& [protocol, address, ports, tls] :
@@ -77,13 +78,24 @@ std::optional<std::string> pool_table_of(const InstalledService& service, const 
     known.listeners.push_back({protocol, address.text(), ports});
     if (tls) known.listeners.back().tls.emplace();
   }
-  if (auto table = fetch_status(known, /*with_heading=*/false)) return table;
+  if (auto stats = fetch_stats(known)) return stats;
   try {
-    return fetch_status(config::load(service.config(), program.verb_names()),
-                        /*with_heading=*/false);
+    return fetch_stats(config::load(service.config(), program.verb_names()));
   } catch (const config::Error&) {
     return std::nullopt;
   }
+}
+
+// In place of STATS, when no listener gives that.
+std::string published_json(const std::string& name, DWORD state, const std::string& troubles,
+                           const std::string& error) {
+  using Json = nlohmann::ordered_json;
+  const Json json = {
+      {"name", name},
+      {"state", state_name(state)},
+      {"troubles", troubles.empty() ? Json::array() : Json::parse(troubles).at("troubles")},
+      {"last_error", error.empty() ? Json() : Json(error)}};
+  return json.dump() + '\n';
 }
 
 }  // namespace
@@ -146,24 +158,38 @@ void reload(const std::string& name) {
   std::cout << name << ": reloaded\n";
 }
 
-void show_status(const std::string& name, const Program& program) {
+void show_status(const ServiceCommand& command, const Program& program) {
+  const std::string& name = command.name;
   const InstalledService service(name, 0);
   const SERVICE_STATUS_PROCESS status = service.status();
+  const DWORD state = status.dwCurrentState;
+  const bool is_up = state == SERVICE_RUNNING || state == SERVICE_PAUSED;
   const PublishedState published(name);
-  print_state(name, status.dwCurrentState);
-  std::cout << "account: " << service.account() << "\nconfig: " << core::to_utf8(service.config())
-            << '\n';
+  if (!command.json) {
+    print_state(name, state);
+    std::cout << "account: " << service.account() << "\nconfig: " << core::to_utf8(service.config())
+              << '\n';
+    if (is_up) {
+      std::cout << "process: " << status.dwProcessId << '\n'
+                << whereabouts(published.listeners(), published.log_file());
+    }
+  }
+  if (const auto stats = is_up ? stats_of(service, program) : std::nullopt) {
+    return print_status(command, *stats, /*with_heading=*/false);
+  }
 
-  std::optional<std::string> pools;
-  if (status.dwCurrentState == SERVICE_RUNNING || status.dwCurrentState == SERVICE_PAUSED) {
-    pools = pool_table_of(service, program);
-    std::cout << "process: " << status.dwProcessId << '\n'
-              << whereabouts(published.listeners(), published.log_file())
-              << pools.value_or("pools: not shown, since no listener answers this user\n");
+  const std::string troubles = is_up ? published.troubles() : "", error = published.error();
+  if (command.json) {
+    std::cout << published_json(name, state, troubles, error);
+  } else {
+    if (!troubles.empty()) std::cout << troubles_text(troubles);
+    if (is_up) std::cout << "pools: not shown, since no listener answers this user\n";
+    if (!error.empty()) std::cout << "last error: " << error << '\n';
   }
-  if (const std::string error = published.error(); !pools && !error.empty()) {
-    std::cout << "last error: " << error << '\n';
-  }
+  if (!command.check) return;
+  if (!is_up) throw std::runtime_error(name + " is " + state_name(state));
+  if (troubles.empty()) throw std::runtime_error(name + " does not tell its troubles; see its log");
+  if (has_critical_trouble(troubles)) throw std::runtime_error("a trouble is critical");
 }
 
 std::string command_for(const Program& program, const std::string& verb, const std::string& name) {

@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "service/host/commands.h"
 #include "service/host/windows/installed_service.h"
 #include "service/program.h"
 
@@ -13,7 +14,7 @@ void start(const std::string& name, const Program& program);
 void stop(const std::string& name);
 void set_paused(const std::string& name, bool pause);
 void reload(const std::string& name);
-void show_status(const std::string& name, const Program& program);
+void show_status(const ServiceCommand& command, const Program& program);
 
 // Returns once the process has gone, so that its files and ports are free.
 void stop_and_wait(const InstalledService& service);

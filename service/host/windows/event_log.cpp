@@ -13,7 +13,7 @@ namespace {
 constexpr std::size_t kMaxEventCharacters = 30'000;  // ReportEvent refuses more than 31,839.
 
 WORD type_of(EventId id) {
-  if (id == EventId::failed) return EVENTLOG_ERROR_TYPE;
+  if (id == EventId::failed || id == EventId::trouble_began) return EVENTLOG_ERROR_TYPE;
   return id == EventId::reload_failed ? EVENTLOG_WARNING_TYPE : EVENTLOG_INFORMATION_TYPE;
 }
 

@@ -6,6 +6,7 @@
 #include "core/format.h"
 #include "core/log.h"
 #include "service/host/windows/security.h"
+#include "service/monitoring/stats_json.h"
 
 namespace tidepool::service {
 namespace {
@@ -52,6 +53,10 @@ void PublishedState::publish_reload(const std::string& error) const {
   post([&] { key_.set_number(L"Reloads", reloads() + 1); });
 }
 
+void PublishedState::publish_troubles(const std::vector<Trouble>& troubles) const {
+  post([&] { key_.set_text(L"Troubles", render_troubles(troubles)); });
+}
+
 void PublishedState::set_meant_to_be_stopped(bool stopped) const {
   post([&] { key_.set_number(L"Stopped", stopped ? 1 : 0); });
 }
@@ -78,6 +83,8 @@ std::filesystem::path PublishedState::log_file() const {
 }
 
 std::string PublishedState::error() const { return key_.text(L"Error"); }
+
+std::string PublishedState::troubles() const { return key_.text(L"Troubles"); }
 
 std::uint32_t PublishedState::reloads() const { return key_.number(L"Reloads"); }
 

@@ -7,6 +7,7 @@
 
 #include "net/options.h"
 #include "service/host/windows/registry.h"
+#include "service/monitoring/trouble.h"
 
 namespace tidepool::service {
 
@@ -25,6 +26,7 @@ class PublishedState {
                        const std::filesystem::path& log_file) const;
   void publish_error(const std::string& error) const;   // Empty for none.
   void publish_reload(const std::string& error) const;  // The same, and counts a reload.
+  void publish_troubles(const std::vector<Trouble>& troubles) const;
 
   // Set by a stop, and cleared by a start that someone asked for.
   void set_meant_to_be_stopped(bool stopped) const;
@@ -32,7 +34,8 @@ class PublishedState {
 
   std::vector<net::Listening> listeners() const;
   std::filesystem::path log_file() const;
-  std::string error() const;  // Why the last start or reload failed.
+  std::string error() const;     // Why the last start or reload failed.
+  std::string troubles() const;  // As render_troubles() gives them.
   std::uint32_t reloads() const;
 
  private:

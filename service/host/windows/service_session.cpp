@@ -22,6 +22,7 @@ void ServiceSession::run(const std::function<void(Controls&, HostEvents&)>& serv
   }
   published_.set_meant_to_be_stopped(false);
   published_.publish_error("");
+  published_.publish_troubles({});
   status_.starting();
   try {
     serve(controls_, *this);
@@ -86,6 +87,18 @@ void ServiceSession::reloaded(const std::string& error) {
   if (!error.empty())
     log_event_(EventId::reload_failed, name_ + " kept its old settings: " + error);
   published_.publish_reload(error);
+}
+
+void ServiceSession::troubles_changed(const TroubleNews& news) {
+  for (const Trouble& trouble : news.ended) {
+    if (!trouble.text().is_critical) continue;
+    log_event_(EventId::trouble_ended, trouble.summary());
+  }
+  for (const Trouble& trouble : news.begun) {
+    if (!trouble.text().is_critical) continue;
+    log_event_(EventId::trouble_began, trouble.summary() + ": " + trouble.detail);
+  }
+  published_.publish_troubles(news.current);
 }
 
 void ServiceSession::stopping(core::Duration remaining) { status_.stopping(remaining); }

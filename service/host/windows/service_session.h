@@ -40,6 +40,7 @@ class ServiceSession final : public HostEvents {
                const std::filesystem::path& log_file) override;
   void paused(bool paused) override;
   void reloaded(const std::string& error) override;
+  void troubles_changed(const TroubleNews& news) override;
   void stopping(core::Duration remaining) override;
   void stopped() override;
 

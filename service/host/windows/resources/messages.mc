@@ -1,4 +1,4 @@
-;// Event Log messages. Each event carries its whole text; the IDs match EventId.
+;// Event Log messages. Each event carries its own text; the IDs match EventId.
 
 MessageId=1
 Language=English
@@ -18,4 +18,14 @@ Language=English
 MessageId=4
 Language=English
 %1
+.
+
+MessageId=5
+Language=English
+A critical trouble began: %1
+.
+
+MessageId=6
+Language=English
+A critical trouble ended: %1
 .
