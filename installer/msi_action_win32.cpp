@@ -60,14 +60,23 @@ Outcome run(std::wstring command) {
   return outcome;
 }
 
-// The text is a field, so that brackets in it are not taken for properties.
-void tell(MSIHANDLE install, INSTALLMESSAGE kind, const std::string& text) {
+// The installer takes brackets and braces for its own syntax, even in a record's other fields.
+std::string escaped(const std::string& text) {
+  std::string result;
+  for (const char c : text) {
+    const bool is_syntax = c == '[' || c == ']' || c == '{' || c == '}';
+    result += is_syntax ? std::string{'[', '\\', c, ']'} : std::string{c};
+  }
+  return result;
+}
+
+void tell(MSIHANDLE install, INSTALLMESSAGE kind, const std::string& plain) {
+  const std::string text = escaped(plain);
   std::wstring wide(text.size(), L'\0');
   const auto size = static_cast<int>(text.size());
   wide.resize(MultiByteToWideChar(CP_UTF8, 0, text.data(), size, wide.data(), size));
-  const MSIHANDLE record = MsiCreateRecord(2);
-  MsiRecordSetStringW(record, 0, L"[2]");
-  MsiRecordSetStringW(record, 2, wide.c_str());
+  const MSIHANDLE record = MsiCreateRecord(1);
+  MsiRecordSetStringW(record, 0, wide.c_str());
   MsiProcessMessage(install, kind, record);
   MsiCloseHandle(record);
 }
