@@ -40,7 +40,7 @@ void apply_service_policy(const ChangeSetting& change) {
     }
   };
 
-  wchar_t description[] = L"Serves TCP requests on worker pools that size themselves.";
+  wchar_t description[] = L"Serves scripts and TCP requests over the network.";
   set("description", SERVICE_CONFIG_DESCRIPTION, SERVICE_DESCRIPTIONW{description});
 
   // The last action repeats, and the count starts again after a day without failure.
