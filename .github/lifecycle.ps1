@@ -49,6 +49,9 @@ Assert-That 'that install was rolled back' { -not ((Get-Registration) -or (Test-
 '{ "limits": { "max_pipeline": 99 } }' > site.json
 Invoke-Installer /i $Msi "CONFIG=`"$PWD\site.json`""
 Assert-That 'CONFIG is installed' { (Get-Content $config) -match 'max_pipeline' }
+Invoke-Installer /i $Msi "CONFIG=`"$PWD\site.json`"", OVERWRITE_CONFIG=1 -Expect 1603
+Assert-That 'the same MSI says what to run' { (Get-Content msiexec.log) -match 'run: tidepool apply' }
+Invoke-Tidepool -Expect 0 apply site.json
 Assert-That 'it answers' { (& $exe send ECHO hello) -eq 'hello' }
 Assert-That 'it is on PATH' { [Environment]::GetEnvironmentVariable('Path', 'Machine') -match 'tidepool' }
 Assert-That 'it has a virtual account' { (Get-Registration).StartName -eq 'NT SERVICE\tidepool' }
@@ -109,7 +112,9 @@ $saved > $config
 Invoke-Tidepool -Expect 0 reload
 
 Invoke-Tidepool -Expect 0 firewall on
+sc.exe config tidepool obj= 'NT AUTHORITY\NetworkService'
 Invoke-Installer /i $Upgrade
+Assert-That 'the upgrade kept the account' { (Get-Registration).StartName -match 'NetworkService' }
 Invoke-Tidepool -Expect 0 send PING
 Assert-That 'the upgrade kept the config' { (Get-Content $config) -match '"min_workers": 3' }
 Assert-That 'the upgrade kept the firewall rule' { @(Get-Rule).Count -eq 1 }

@@ -93,12 +93,16 @@ void add_service_commands(CLI::App& app, const Program& program) {
         },
         description);
   };
+  const auto add_account = [&](CLI::App* subcommand) {
+    return subcommand->add_option_function<std::string>(
+        "--account",
+        [command = command.get()](const std::string& name) { command->account = name; },
+        "Run as this account instead of a virtual one of its own");
+  };
 
   CLI::App* install = add(Action::install, "install", "Register the Windows service");
   add_config(install);
-  CLI::Option* account = install->add_option_function<std::string>(
-      "--account", [command = command.get()](const std::string& name) { command->account = name; },
-      "Run as this account instead of a virtual one of its own");
+  CLI::Option* account = add_account(install);
   install
       ->add_flag("--password-stdin", command->password_from_input,
                  "Read the account's password from standard input")
@@ -111,6 +115,9 @@ void add_service_commands(CLI::App& app, const Program& program) {
   add(Action::pause, "pause", "Stop taking new connections; existing ones go on");
   add(Action::resume, "resume", "Take new connections again")->alias("continue");
   add(Action::reload, "reload", "Apply the service's config file now");
+  add(Action::apply, "apply", "Give the service a config and the files that it names")
+      ->add_option("FILE", command->config_to_copy, "The config, in the folder of those files")
+      ->required();
   CLI::App* status =
       add(Action::status, "status", "Show the state, any troubles, and the pools and jobs");
   status->add_option("--to", command->http_listener, "Ask this http listener, as HOST:PORT");
@@ -133,6 +140,7 @@ void add_service_commands(CLI::App& app, const Program& program) {
   CLI::App* set_up = add(Action::set_up, "msi-setup", "")->group("");
   set_up->add_option("--copy", command->config_to_copy);
   set_up->add_flag("--overwrite", command->overwrite_config);
+  add_account(set_up);
   add(Action::clean_up, "msi-cleanup", "")->group("");
 }
 

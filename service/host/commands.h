@@ -19,6 +19,7 @@ struct ServiceCommand {
     pause,
     resume,
     reload,
+    apply,
     status,
     firewall,
     repair,
@@ -35,7 +36,7 @@ struct ServiceCommand {
   bool json = false, check = false;          // For status.
   bool password_from_input = false;
   bool firewall_on = false;
-  std::string config_to_copy;  // The MSI's CONFIG, as it was typed.
+  std::string config_to_copy;  // The MSI's CONFIG or apply's FILE, as it was typed.
   bool overwrite_config = false;
 };
 

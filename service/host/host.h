@@ -29,8 +29,8 @@ void run_in_console(const Program& program, const ServeOptions& options);
 // The config file of the installed service with this name, or where its default would be.
 std::filesystem::path installed_config(const std::string& name);
 
-// Adds install, uninstall, start, stop, pause, resume, reload, status and firewall, and the hidden
-// subcommands that the service manager and the installer call. Each reports failure by throwing.
+// Adds the subcommands that manage the installed service, and the hidden ones that the service
+// manager and the installer call. Each reports failure by throwing.
 void add_service_commands(CLI::App& app, const Program& program);
 
 }  // namespace tidepool::service

@@ -32,6 +32,8 @@ std::string advice(const ServiceCommand& command) {
       return "it has no pause, and the nearest is: " + systemctl("start");
     case Action::reload:
       return "use: " + systemctl("reload");
+    case Action::apply:
+      return "copy the files to /etc/" + command.name + ", then use: " + systemctl("reload");
     case Action::firewall:
       return "open its ports in your own firewall; see them with: systemctl status " + command.name;
     case Action::repair:

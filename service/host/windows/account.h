@@ -15,6 +15,9 @@ struct Account {
   // there is no such account.
   void allow_service_logon() const;
 
+  // A managed account's name ends in "$", and Windows keeps its password.
+  bool needs_password() const { return !built_in && !name.ends_with('$'); }
+
   std::string name;       // As the service manager wants it.
   bool built_in = false;  // Windows logs it on without a password or a right.
 };

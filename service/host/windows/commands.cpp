@@ -4,8 +4,8 @@
 
 #include "service/host/windows/control.h"
 #include "service/host/windows/data_folder.h"
+#include "service/host/windows/deployment.h"
 #include "service/host/windows/dispatcher.h"
-#include "service/host/windows/msi_setup.h"
 #include "service/host/windows/setup.h"
 
 namespace tidepool::service {
@@ -31,6 +31,8 @@ void execute(const ServiceCommand& command, const Program& program) {
       return set_paused(name, false);
     case Action::reload:
       return reload(name);
+    case Action::apply:
+      return apply_config(command, program);
     case Action::status:
       return show_status(command, program);
     case Action::firewall:

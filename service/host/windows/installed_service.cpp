@@ -123,6 +123,14 @@ void InstalledService::configure() const {
   });
 }
 
+void InstalledService::set_account(const Account& account) const {
+  if (!ChangeServiceConfigW(handle_.get(), SERVICE_NO_CHANGE, SERVICE_NO_CHANGE, SERVICE_NO_CHANGE,
+                            nullptr, nullptr, nullptr, nullptr, widen(account.name).c_str(),
+                            nullptr, nullptr)) {
+    fail("cannot run the service " + launch_.name + " as " + account.name);
+  }
+}
+
 void InstalledService::mark_for_deletion() const {
   if (!DeleteService(handle_.get()) && GetLastError() != ERROR_SERVICE_MARKED_FOR_DELETE) {
     fail("cannot delete the service " + launch_.name);

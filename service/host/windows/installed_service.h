@@ -42,6 +42,9 @@ class InstalledService {
   // Writes the command line, properly quoted, and the policy.
   void configure() const;
 
+  // For an account that needs no password.
+  void set_account(const Account& account) const;
+
   // It goes once it has stopped and every handle to it is closed.
   void mark_for_deletion() const;
 

@@ -8,12 +8,14 @@
 #include "config/config.h"
 #include "config/shipped.h"
 #include "core/time.h"
+#include "service/host/config_copy.h"
 #include "service/host/windows/control.h"
 #include "service/host/windows/data_folder.h"
 #include "service/host/windows/event_log.h"
 #include "service/host/windows/firewall.h"
 #include "service/host/windows/installed_service.h"
 #include "service/host/windows/published_state.h"
+#include "service/jobs/job_problems.h"
 
 namespace tidepool::service {
 namespace {
@@ -48,36 +50,50 @@ void write_starter_files(const fs::path& config, const DataFolder& data, const P
   }
 }
 
-void grant_run_folder(const fs::path& folder, const std::string& sid) {
+void grant_run_folder(const fs::path& store, const std::string& sid) {
+  const fs::path folder = store.parent_path();
   try {
     Permissions permissions;
     if (!fs::exists(folder)) return make_private_folder(folder, sid, permissions);
     grant(folder, sid, kModifyRights, kItsFiles);
+    make_private_folder(fs::path(store) += "-files", sid, permissions);
   } catch (const std::exception& error) {
     std::cerr << "warning: the service may not be able to store runs: " << error.what() << '\n';
   }
 }
 
+// Prints what is wrong with the config and its jobs. Gives the defaults if it cannot be read.
+config::Settings checked_settings(const fs::path& config, const Program& program) {
+  try {
+    config::Settings settings = config::load(config, program.verb_names());
+    const CheckReport report = check_jobs(settings);
+    for (const std::string& problem : report.problems) {
+      std::cerr << "warning: a job cannot start: " << problem << '\n';
+    }
+    for (const std::string& warning : report.warnings) std::cerr << "warning: " << warning << '\n';
+    return settings;
+  } catch (const config::Error& error) {
+    std::cerr << "warning: the service will not start until this is put right: " << error.what()
+              << '\n';
+    return config::defaults(config.parent_path());
+  }
+}
+
 // Folders of the administrator's choosing keep their permissions, and gain only the service's.
-void grant_outside_access(const fs::path& config, const DataFolder& data, const Program& program,
-                          const std::string& sid) {
+void grant_outside_access(const fs::path& config, const config::Settings& settings,
+                          const DataFolder& data, const Program& program, const std::string& sid) {
   const fs::path folder = config.parent_path();
   if (!is_inside(folder, data.root)) {
     grant(folder, sid, kReadRights, kItsFiles);  // An editor may replace the file.
     grant(config, sid, kReadRights, 0);
-    if (fs::is_directory(folder / "jobs")) grant(folder / "jobs", sid, kReadRights, kItsTree);
+    for (const fs::path& needed : files_needed_by(config, settings)) {
+      grant(folder / needed, sid, kReadRights, fs::is_directory(folder / needed) ? kItsTree : 0);
+    }
   }
 
-  config::Settings settings = config::defaults(folder);
-  try {
-    settings = config::load(config, program.verb_names());
-  } catch (const config::Error& error) {
-    std::cerr << "warning: the service will not start until this is put right: " << error.what()
-              << '\n';
+  if (program.runs_jobs && !is_inside(settings.runs.path, data.runs())) {
+    grant_run_folder(settings.runs.path, sid);
   }
-  const fs::path runs = settings.runs.path.parent_path();
-  if (program.runs_jobs && !is_inside(runs, data.runs())) grant_run_folder(runs, sid);
-  for (const std::string& warning : settings.warnings) std::cerr << "warning: " << warning << '\n';
   const fs::path logs = settings.log.path.parent_path();
   if (is_inside(logs, data.logs())) return;
   try {
@@ -94,11 +110,10 @@ void set_up(const InstalledService& service, const Program& program) {
   service.configure();
 
   const DataFolder data = DataFolder::of(name);
-  Permissions permissions;
-  enable_takeover_privileges();
-  data.secure(sid, permissions);
+  secure_data_folder(name);
   write_starter_files(service.config(), data, program);
-  grant_outside_access(service.config(), data, program, sid);
+  const auto settings = checked_settings(service.config(), program);
+  grant_outside_access(service.config(), settings, data, program, sid);
   if (!is_in_program_files(service.launch().program))
     grant(service.launch().program, sid, kReadRights, 0);
 
@@ -173,6 +188,12 @@ void uninstall(const std::string& name) {
   }
   wait_for_deletion(name);
   std::cout << name << ": uninstalled; its logs and " << core::to_utf8(config) << " are kept\n";
+}
+
+void secure_data_folder(const std::string& name) {
+  Permissions permissions;
+  enable_takeover_privileges();
+  DataFolder::of(name).secure(service_sid(name), permissions);
 }
 
 // Setting restart actions takes the right to start the service.

@@ -14,6 +14,9 @@ void uninstall(const std::string& name);
 void set_up(const std::string& name, const Program& program);
 void clean_up(const std::string& name);
 
+// The first step of set_up(), for those that put files there before the rest.
+void secure_data_folder(const std::string& name);
+
 void set_firewall(const std::string& name, bool on, const Program& program);
 
 }  // namespace tidepool::service
