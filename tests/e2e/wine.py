@@ -39,12 +39,18 @@ class Wine:
             self.host("wineboot")
         return started
 
-    def host(self, *command, stdin=b""):
+    def host(self, *command, stdin=b"", cwd=None):
         """Output goes through files, since a service would inherit a pipe and hold it open."""
         command = [str(word) for word in command]
         with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
             code = subprocess.run(
-                command, input=stdin, stdout=out, stderr=err, env=self.env, timeout=10 * PATIENCE
+                command,
+                input=stdin,
+                stdout=out,
+                stderr=err,
+                cwd=cwd,
+                env=self.env,
+                timeout=10 * PATIENCE,
             ).returncode
             texts = []
             for file in (out, err):
