@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
+#include <optional>
 #include <set>
 #include <utility>
 
+#include "core/format.h"
 #include "core/text.h"
 #include "core/url.h"
 
@@ -25,11 +27,27 @@ std::string with_backslash_before(std::string_view characters, std::string_view 
   return result;
 }
 
+// As Python shows bytes.
+std::string with_bytes_escaped(std::string_view text) {
+  std::string result;
+  for (const char c : text) {
+    const auto byte = static_cast<unsigned char>(c);
+    result += byte < 0x80 ? std::string(1, c) : fmt::format("\\x{:02x}", byte);
+  }
+  return result;
+}
+
 void add_quoted_forms(const std::string& secret, std::set<std::string>& forms) {
   forms.insert(secret);
-  forms.insert(core::percent_encoded(secret));
+  std::string in_url = core::percent_encoded(secret);
+  forms.insert(in_url);
+  for (std::size_t at = 0; (at = in_url.find("%20", at)) != std::string::npos;) {
+    in_url.replace(at, 3, "+");
+  }
+  forms.insert(in_url);
   for (const std::string_view escaped : {"\\", "\\'"}) {  // Python's repr() has both styles.
-    forms.insert(core::escape_controls(with_backslash_before(escaped, secret)));
+    const std::string quoted = core::escape_controls(with_backslash_before(escaped, secret));
+    forms.insert({quoted, with_bytes_escaped(quoted)});
   }
   for (const bool ascii : {false, true}) {
     const std::string json =
@@ -38,13 +56,39 @@ void add_quoted_forms(const std::string& secret, std::set<std::string>& forms) {
   }
 }
 
-// An interpreter may change the line ends, or indent each line.
+// An error may quote one line of it.
 void add_secret_lines(std::string_view secret, std::set<std::string>& forms) {
   while (!secret.empty()) {
     const std::string_view line = secret.substr(0, secret.find_first_of("\r\n"));
     secret.remove_prefix(std::min(line.size() + 1, secret.size()));
     if (core::trim(line).size() >= kShortestSecretLine) forms.emplace(core::trim(line));
   }
+}
+
+constexpr std::size_t kCutShort = std::string_view::npos;
+
+// The length of `form` if `text` begins with it, or kCutShort if `text` ends within it. PowerShell
+// wraps an error's lines anywhere, drops the space there, and begins each with a margin.
+std::optional<std::size_t> length_at_start(std::string_view text, std::string_view form) {
+  constexpr std::string_view kWrap = "\r\n\t |";
+  constexpr std::size_t kLongestWrap = 200;
+  std::size_t length = 0;
+  while (!form.empty()) {
+    if (length == text.size()) return kCutShort;
+    if (length > 0 && (text[length] == '\r' || text[length] == '\n')) {
+      form.remove_prefix(std::min(form.find_first_not_of(kWrap), form.size()));
+      if (form.empty()) break;
+      const std::string_view rest = text.substr(length, kLongestWrap);
+      const std::size_t wrap = std::min(rest.find_first_not_of(kWrap), rest.size());
+      if (wrap == kLongestWrap) return std::nullopt;
+      length += wrap;
+    } else if (text[length++] == form.front()) {
+      form.remove_prefix(1);
+    } else {
+      return std::nullopt;
+    }
+  }
+  return length;
 }
 
 }  // namespace
@@ -79,8 +123,8 @@ std::string SecretMask::apply(std::string_view text) const {
 std::size_t SecretMask::start_of_unfinished(std::string_view text) const {
   std::size_t start = text.size();
   for (const std::string& form : forms_) {
-    for (std::size_t at = text.size() - std::min(text.size(), form.size() - 1); at < start; ++at) {
-      if (form.starts_with(text.substr(at))) start = at;
+    for (std::size_t at = text.find(form[0]); at < start; at = text.find(form[0], at + 1)) {
+      if (length_at_start(text.substr(at), form) == kCutShort) start = at;
     }
   }
   return start;
@@ -92,8 +136,9 @@ std::string SecretMask::release(Stream& stream, std::size_t count) const {
   std::vector<std::pair<std::size_t, std::size_t>> found;  // The start and end of each secret.
   if (stream.hidden > 0) found.emplace_back(0, stream.hidden);
   for (const std::string& form : forms_) {
-    for (std::size_t at = text.find(form); at < count; at = text.find(form, at + 1)) {
-      found.emplace_back(at, at + form.size());
+    for (std::size_t at = text.find(form[0]); at < count; at = text.find(form[0], at + 1)) {
+      const auto length = length_at_start(std::string_view(text).substr(at), form);
+      if (length && length != kCutShort) found.emplace_back(at, at + *length);
     }
   }
   std::ranges::sort(found);

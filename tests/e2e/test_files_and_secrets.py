@@ -11,7 +11,7 @@ from calling import get_json, output_at_end, request, start, with_api
 from platforms import linux_only, platform, serve_on_platform  # noqa: F401
 from probes import child_job, gated_job
 from runs import stored_at
-from scripts import call, python, save
+from scripts import QUIET_POWERSHELL, call, pwsh, python, save
 from serving import fixed_pool, tidepool, wait_until
 
 pytest_plugins = ["wine"]
@@ -110,6 +110,25 @@ def test_files_go_in_and_out_and_a_traceback_shows_no_secret(tool, mode):
         shown.append(request(server, "GET", where).body.decode())
     shown += [server.get(where).text for where in ("/", "/stats", "/metrics")]
     assert [text for text in shown if "sesame" in text] == []
+
+
+@linux_only
+@pytest.mark.not_sanitized("is about what PowerShell prints")
+def test_a_secret_that_powershell_wraps_over_lines_is_masked(serve, tmp_path):
+    script = save(tmp_path, "a.ps1", 'param($Secret) throw "cannot sign in with $Secret today"')
+    job = {"command": [pwsh(), "-NoProfile", "-File", str(script), "{password}"]}
+    server = serve(
+        with_api(
+            {
+                "jobs": {
+                    "a": {**job, "params": {"password": {"secret": True}}, "env": QUIET_POWERSHELL}
+                }
+            }
+        )
+    )
+    secret = "sesame+" * 30 + "sesame" * 30
+    details = json.loads(request(server, "POST", f"/jobs/a?password={secret}").body)
+    assert "(hidden) today" in details["stderr"] and "sesame" not in str(details)
 
 
 def test_a_queued_runs_upload_survives_a_kill(serve, platform, tmp_path):  # noqa: F811
