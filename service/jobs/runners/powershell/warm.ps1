@@ -89,7 +89,7 @@ function Test-Statics([string] $Path) {
 # What the run has left that would meet the next one, if anything.
 function Get-Leftover {
     if ($runspace.Events.Subscribers.Count) { 'an event subscriber' }
-    elseif ((Get-Private $runspace JobRepository).Jobs.Count) { 'a job' }
+    elseif (Invoke-InRunspace 'Microsoft.PowerShell.Core\Get-Job') { 'a job' }
     elseif (@(Get-Runspace).Count -gt $runspaces) { 'a runspace' }
     # Any child, without waiting or collecting it. On Windows the server counts them.
     elseif (-not $onWindows -and $native::waitid(0, 0, [byte[]]::new(128), 0x1000005) -eq 0) { 'a process' }

@@ -1,0 +1,148 @@
+"""PowerShell 7 cold, fresh and warm: lists, objects, stops, and what must not outlive a run."""
+
+import csv
+import json
+import os
+
+import pytest
+from scripts import QUIET_POWERSHELL, call, job_stats, pwsh, save
+from serving import wait_until
+from test_warm_powershell import CASES, INPUT, LAST_CASES
+
+pytestmark = pytest.mark.not_sanitized("tests the runner")
+
+MODES = {
+    "cold": {},
+    "fresh": {"warm": "powershell", "max_runs": 1},
+    "warm": {"warm": "powershell", "max_concurrent": 1},
+}
+every_mode = pytest.mark.parametrize("mode", MODES)
+
+
+def job_of(mode, *arguments, script="../script.ps1", **settings):
+    command = [pwsh(), "-NoProfile", "-NonInteractive", "-File", script, *arguments]
+    return {"command": command, "env": QUIET_POWERSHELL, **MODES[mode], **settings}
+
+
+@pytest.fixture
+def serve_script(serve, tmp_path):
+    def start(source, mode, *arguments, **settings):
+        save(tmp_path, "script.ps1", source)
+        server = serve({"jobs": {"job": job_of(mode, *arguments, **settings)}})
+        return server, server.connect()
+
+    return start
+
+
+@pytest.mark.parametrize(
+    "case",
+    ["survey", "streams", "bytes", "child", "exit", "throw", "state", "exit handler"],
+)
+def test_a_spare_does_what_a_cold_process_does(serve, tmp_path, case):
+    save(tmp_path, "script.ps1", "param($Who)\n" + (CASES | LAST_CASES)[case])
+    server = serve({"jobs": {mode: job_of(mode, "-Who", "王") for mode in ("cold", "fresh")}})
+    client = server.connect()
+    cold = call(client, "cold", INPUT)
+    assert call(client, "fresh", INPUT) == cold
+
+
+@every_mode
+def test_a_list_is_an_array_and_objects_are_json(serve_script, mode):
+    source = """
+        param([string[]] $Name, [int[]] $Size, $Last)
+        Write-Host 'host'; Write-Warning 'warning'; Write-Error 'error'; [Console]::WriteLine('raw')
+        foreach ($one in $Name) {
+            [pscustomobject]@{ Name = $one; Size = $Size; Deep = @{ a = @{ b = @{ c = $Last } } } }
+        }
+    """
+    arguments = "-Name", "{name}", "-Size", "{size}", "-Last", "end"
+    params = {"name": {"list": True}, "size": {"type": "integer", "list": True}}
+    _, client = serve_script(source, mode, *arguments, params=params, objects="json")
+    deep = {"a": {"b": {"c": "end"}}}
+    client.send("RUN job?name=a,b&name=%24(exit+9)&size=1&size=2", "RUN job?name=%E7%8E%8B&size=3")
+    assert json.loads(client.data()) == [
+        {"Name": name, "Size": [1, 2], "Deep": deep} for name in ("a,b", "$(exit 9)")
+    ]
+    assert json.loads(client.data()) == [{"Name": "王", "Size": [3], "Deep": deep}]
+
+
+def test_objects_of_every_kind(serve_script):
+    source = "Invoke-Expression ([Console]::In.ReadToEnd())"
+    _, client = serve_script(source, "warm", objects="json")
+    for code, data in {
+        "": [],
+        "1": [1],
+        "Get-Content ../script.ps1": [source],
+        "[datetime] '2026-03-02'; [DayOfWeek] 1": ["2026-03-02T00:00:00.0000000", "Monday"],
+        "@{ Keys = @(); Count = $null }": [{"Keys": [], "Count": None}],
+    }.items():
+        assert json.loads(call(client, "job", (code + " # and no more").encode())) == data, code
+    file = json.loads(call(client, "job", b"@{ file = Get-Item ../script.ps1 }"))[0]["file"]
+    assert file["Name"] == "script.ps1" and isinstance(file["Directory"], str)
+    assert "must not end in Format-Table" in call(client, "job", b"@{ a = 1 } | Format-Table")
+    assert "why" in call(client, "job", b"Write-Warning why; exit 2")
+
+
+def test_a_csv_has_a_column_for_every_property(serve_script):
+    source = """
+        [cultureinfo]::CurrentCulture = 'de-DE'
+        [pscustomobject]@{ Name = "a`n`"b`""; Size = 1.5 }, [pscustomobject]@{ Tags = 1, 2 }
+    """
+    table = call(serve_script(source, "cold", objects="csv")[1], "job").decode()
+    rows = [["Name", "Size", "Tags"], ['a\n"b"', "1.5", ""], ["", "", "[1,2]"]]
+    assert list(csv.reader(table.splitlines(keepends=True))) == rows
+
+
+@every_mode
+def test_a_stop_runs_finally(serve_script, mode):
+    source = "try { $null = New-Item began; Start-Sleep 100 } finally { $null = New-Item tidied }"
+    server, client = serve_script(source, mode, grace_ms=30_000)
+    client.send("RUN job")
+    wait_until((server.folder / "began").exists, "the script's start")
+    client.reset()
+    wait_until((server.folder / "tidied").exists, "the script to tidy up")
+
+
+def test_a_transcript_ends_with_its_run(serve_script):
+    source = '$who = "$input"; $null = Start-Transcript "$who.txt"; "result of $who"'
+    server, client = serve_script(source, "warm")
+    for who in b"ann", b"bob":
+        call(client, "job", who)
+    transcript = (server.folder / "ann.txt").read_text()
+    assert "result of ann" in transcript and "bob" not in transcript
+    assert "transcript end" in transcript
+    assert job_stats(server, "job")["processes_started"] == 1
+
+
+def test_a_background_job_does_not_meet_the_next_run(serve_script):
+    source = '$who = "$input"; $null = Start-ThreadJob { $using:who }; Get-Job | Wait-Job | Receive-Job -Keep'
+    server, client = serve_script(source, "warm")
+    assert [call(client, "job", who) for who in (b"ann", b"bob")] == [b"ann\n", b"bob\n"]
+    server.wait_for_log("the script left a job behind")
+
+
+def test_an_edit_below_the_folder_and_a_moved_link_take_effect(serve, tmp_path):
+    def release(name, value):
+        save(tmp_path, f"{name}/lib/rates.psm1", f"class Rates {{ [int] $Tax = {value} }}")
+        save(tmp_path, f"{name}/run.ps1", "using module ./lib/rates.psm1\n[Rates]::new().Tax")
+
+    release("first", 1)
+    current = tmp_path / "current"
+    current.symlink_to("first")
+    client = serve({"jobs": {"job": job_of("warm", script="run.ps1", cwd="../current")}}).connect()
+    assert call(client, "job") == b"1\n"
+    save(tmp_path, "first/lib/rates.psm1", "class Rates { [int] $Tax = 2 }")
+    assert call(client, "job") == b"2\n"
+    release("second", 3)
+    os.unlink(current)
+    current.symlink_to("second")
+    assert call(client, "job") == b"3\n"
+
+
+def test_a_preloaded_module_stays_loaded_until_it_is_edited(serve_script, tmp_path):
+    save(tmp_path, "counter.psm1", "$count = 0; function Step-Count { (++$script:count) }")
+    _, client = serve_script("Step-Count", "warm", preload=["counter"])
+    assert [call(client, "job") for _ in range(2)] == [b"1\n", b"2\n"]
+    save(tmp_path, "counter.psm1", "throw 'no licence'")
+    failure = call(client, "job")
+    assert "the preload counter failed" in failure and "no licence" in failure
