@@ -1,13 +1,15 @@
 """A fresh Python job against the same job run cold."""
 
+import json
 import os
 
 import console_scripts
 import pytest
 import python_cases as cases
+from calling import request, with_api
 from platforms import linux_only, platform, serve_on_platform  # noqa: F401
 from scripts import call, job_stats, python, save
-from serving import wait_until
+from serving import tidepool, wait_until
 
 pytest_plugins = ["wine"]
 
@@ -54,9 +56,7 @@ def test_a_console_script_does_the_same_for_one_input_another_and_the_first(serv
     assert [call(client, "fresh", data) for data in (a, b, a)] == [cold[a], cold[b], cold[a]]
 
 
-def test_a_spare_loads_its_preload_but_does_not_start_the_script(
-    serve, platform, tmp_path
-):  # noqa: F811
+def test_a_spare_preloads_but_does_not_start_the_script(serve, platform, tmp_path):  # noqa: F811
     save(tmp_path, "model.py", "import os\nVALUE = 1\nopen(f'loaded-{os.getpid()}', 'w').close()")
     script = """
         import sys
@@ -114,3 +114,41 @@ def test_a_stop_runs_finally(serve, platform, tmp_path, mode):  # noqa: F811
     wait_until((server.folder / "began").exists, "the script's start")
     client.reset()
     wait_until((server.folder / "tidied").exists, "the script to tidy up")
+
+
+@linux_only
+@pytest.mark.parametrize("mode", [FRESH, {"warm": "python"}], ids=["fresh", "warm"])
+def test_an_installed_preload_is_kept_until_it_is_replaced(serve, tmp_path, mode):
+    save(tmp_path, "site-packages/model/__init__.py", "VALUE = 1")
+    save(tmp_path, "script.py", "print(__import__('model').VALUE, end='')")
+    env = {"PYTHONPATH": str(tmp_path / "site-packages")}
+    job = {"command": [python(), "../script.py"], "preload": ["model"], "env": env, **mode}
+    client = serve({"jobs": {"job": job}}).connect()
+    assert call(client, "job") == b"1"
+    save(tmp_path, "draft.py", "VALUE = 22").replace(tmp_path / "site-packages/model/__init__.py")
+    assert call(client, "job") == b"22"
+
+
+@linux_only
+@pytest.mark.not_sanitized("a sanitizer is slow to pass on so much")
+@pytest.mark.parametrize("mode", [FRESH, {"warm": "python"}], ids=["fresh", "warm"])
+def test_an_input_may_be_larger_than_max_memory_bytes(serve, tmp_path, mode):
+    script = """
+        import sys
+        print(sum(map(len, iter(lambda: sys.stdin.buffer.read(65536), b""))), end="")
+    """
+    save(tmp_path, "script.py", script)
+    size = 96 << 20
+    limits = {"max_input_bytes": size, "max_memory_bytes": size // 2}
+    server = serve(
+        with_api({"jobs": {"job": {"command": [python(), "../script.py"], **limits, **mode}}})
+    )
+    assert request(server, "POST", "/jobs/job", bytes(size)).body == b"%d" % size
+
+
+def test_check_tells_a_warm_job_how_to_choose_unless_it_has_chosen(tmp_path):
+    warm = {"command": [python(), str(save(tmp_path, "script.py", ""))], "warm": "python"}
+    jobs = {"silent": warm, "fresh": warm | FRESH, "reused": warm | {"max_runs": 0}}
+    done = tidepool("check", "--config", save(tmp_path, "config.json", json.dumps({"jobs": jobs})))
+    (advice,) = [line for line in done.stderr.decode().splitlines() if "max_runs" in line]
+    assert done.returncode == 0 and "jobs.silent" in advice and "state of its libraries" in advice

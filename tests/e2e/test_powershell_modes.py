@@ -94,6 +94,16 @@ def test_a_csv_has_a_column_for_every_property(serve_script):
 
 
 @every_mode
+def test_a_table_has_no_colour_and_the_servers_modules_are_not_offered(serve, tmp_path, mode):
+    save(tmp_path, "script.ps1", "[pscustomobject]@{ Disk = 'data' } | Out-Host; $env:PSModulePath")
+    plain = {name: value for name, value in os.environ.items() if name not in ("TERM", "NO_COLOR")}
+    server = serve({"jobs": {"job": job_of(mode)}}, env=plain | {"PSModulePath": "/of/another"})
+    reply = call(server.connect(), "job")
+    assert b"data" in reply and b"Modules" in reply
+    assert b"\x1b" not in reply and b"/of/another" not in reply
+
+
+@every_mode
 def test_a_stop_runs_finally(serve_script, mode):
     source = "try { $null = New-Item began; Start-Sleep 100 } finally { $null = New-Item tidied }"
     server, client = serve_script(source, mode, grace_ms=30_000)
@@ -115,7 +125,10 @@ def test_a_transcript_ends_with_its_run(serve_script):
 
 
 def test_a_background_job_does_not_meet_the_next_run(serve_script):
-    source = '$who = "$input"; $null = Start-ThreadJob { $using:who }; Get-Job | Wait-Job | Receive-Job -Keep'
+    source = """
+        $who = "$input"; $null = Start-ThreadJob { $using:who }
+        Get-Job | Wait-Job | Receive-Job -Keep
+    """
     server, client = serve_script(source, "warm")
     assert [call(client, "job", who) for who in (b"ann", b"bob")] == [b"ann\n", b"bob\n"]
     server.wait_for_log("the script left a job behind")
@@ -139,10 +152,14 @@ def test_an_edit_below_the_folder_and_a_moved_link_take_effect(serve, tmp_path):
     assert call(client, "job") == b"3\n"
 
 
-def test_a_preloaded_module_stays_loaded_until_it_is_edited(serve_script, tmp_path):
-    save(tmp_path, "counter.psm1", "$count = 0; function Step-Count { (++$script:count) }")
-    _, client = serve_script("Step-Count", "warm", preload=["counter"])
+@pytest.mark.parametrize("file", ["app/counter.psm1", "installed/counter/counter.psm1"])
+def test_a_preloaded_module_stays_loaded_until_it_is_edited(serve, tmp_path, file):
+    save(tmp_path, file, "$count = 0; function Step-Count { (++$script:count) }")
+    save(tmp_path, "app/run.ps1", "Step-Count")
+    env = {"PSModulePath": str(tmp_path / "installed"), **QUIET_POWERSHELL}
+    job = job_of("warm", script="../app/run.ps1", preload=["counter"], env=env)
+    client = serve({"jobs": {"job": job}}).connect()
     assert [call(client, "job") for _ in range(2)] == [b"1\n", b"2\n"]
-    save(tmp_path, "counter.psm1", "throw 'no licence'")
+    save(tmp_path, file, "throw 'no licence'")
     failure = call(client, "job")
     assert "the preload counter failed" in failure and "no licence" in failure

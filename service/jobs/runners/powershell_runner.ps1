@@ -231,11 +231,15 @@ function Open-Runspace {
         $own = [IO.Path]::Combine($scriptFolder, $name)
         $places = @("$own.psd1", "$own.psm1").Where{ [IO.File]::Exists($_) } +
             @($own).Where{ [IO.Directory]::Exists($_) } + $name
-        try { Invoke-InRunspace 'Import-Module $args[0] -PassThru -ErrorAction Stop' $places[0] }
+        try { $modules = Invoke-InRunspace 'Import-Module $args[0] -PassThru -ErrorAction Stop' $places[0] }
         catch {
             [Console]::Error.WriteLine($_.Exception.GetBaseException().Message)
             Send-Line "leaving the preload $name failed"
             [Environment]::Exit(1)
+        }
+        foreach ($module in $modules) {
+            if (-not $stamps.ContainsKey($module.Path)) { $stamps[$module.Path] = Get-Stamp $module.Path }
+            $module
         }
     }
 }

@@ -68,6 +68,9 @@ class Spare:
         self.imports.is_preloading = True
         try:
             __import__(name)
+            # Of an installed package, an upgrade replaces this file along with the rest.
+            if spec := getattr(sys.modules.get(name), "__spec__", None):
+                self.imports.note_file(spec)
         except (Exception, SystemExit) as error:
             if self.has_run:
                 raise
