@@ -141,3 +141,16 @@ def test_a_failed_preload_is_a_trouble_that_names_its_module(serve, tmp_path):
     server = serve({"jobs": {"score": job}})
     assert "no_such_model" in wait_for_trouble(server, "cannot_start")["detail"]
     assert tidepool("status", "--check", "--to", server.address("http")).returncode == 1
+
+
+def test_runs_that_wait_for_their_job_to_start_again_are_told_and_then_run(serve, tmp_path):
+    source = f'#!/bin/sh\n[ -e {tmp_path}/mended ] && exec {sys.executable} "$@"'
+    python = save(tmp_path, "python", source)
+    python.chmod(0o755)
+    job = {"command": [str(python), str(save(tmp_path, "job.py", ""))], "warm": "python"}
+    server = serve({"jobs": {"export": job}})
+    run = start(server, "export")
+    assert "1 queued, to be tried again" in wait_for_trouble(server, "held_back")["detail"]
+    (tmp_path / "mended").touch()
+    wait_for_state(server, run, "ok")
+    wait_until(lambda: not troubles(server), "the trouble to end")

@@ -46,7 +46,7 @@ export function parseJson(text) {
   /** @type {(name: string, value: unknown, context?: {source: string}) => unknown} */
   const keepDigits = (_, value, context) =>
     Number.isInteger(value) && !Number.isSafeInteger(value) && context ? context.source : value;
-  return JSON.parse(text, keepDigits);
+  return JSON.parse(text, /\d{16}/.test(text) ? keepDigits : undefined); // A reviver is slow.
 }
 
 /** @param {XMLHttpRequest} answer */

@@ -16,6 +16,9 @@ const keyInput = /** @type {HTMLInputElement} */ (byId("key"));
 /** Aborted when the reader leaves a page, which ends its requests. */
 let visit = new AbortController();
 
+/** The jobs of this key, so that no page waits for them. @type {{jobs: Job[], at: number} | undefined} */
+let known;
+
 function beginVisit() {
   visit.abort();
   visit = new AbortController();
@@ -47,6 +50,7 @@ function askForKey() {
   beginVisit();
   const wasRefused = storedKey.get() !== null;
   storedKey.forget();
+  known = undefined;
   showCaller(undefined);
   openPage("sign-in", "Sign in");
   const why = "The server no longer accepts your key. It was removed, or it has expired.";
@@ -85,17 +89,29 @@ function decoded(text) {
 /** @param {Job[]} jobs @param {string} name */
 const jobNamed = (jobs, name) => jobs.find((job) => job.name === name.toLowerCase());
 
+/** @param {AbortSignal} signal @returns {Promise<Job[]>} */
+async function fetchJobs(signal) {
+  const [caller, jobs] = await Promise.all(
+    ["caller", "jobs"].map((path) => ask("GET", path, { signal })),
+  );
+  showCaller(caller);
+  known = { jobs, at: performance.now() };
+  return jobs;
+}
+
 /**
  * Shows the page that the address names.
- * @param {Job[]} jobs @param {AbortSignal} signal
+ * @param {AbortSignal} signal
  * @returns {Promise<((jobs: Job[]) => void) | undefined>} How it takes in changes to the jobs.
  */
-async function showPage(jobs, signal) {
+async function showPage(signal) {
   const [, place, escaped, search] = /^#?\/?(\w*)\/?([^?]*)(.*)/.exec(location.hash) ?? [];
   const name = decoded(escaped);
   const query = new URLSearchParams(search);
   /** @param {string} id @returns {Promise<Run>} */
   const fetchRun = (id) => ask("GET", runPath(id), { signal }).catch(explainMissingRun);
+  let jobs = known?.jobs;
+  if (!jobs || (place === "jobs" && !jobNamed(jobs, name))) jobs = await fetchJobs(signal);
 
   if (place === "history") {
     openPage("history", "History");
@@ -122,13 +138,9 @@ function route() {
   /** @type {((jobs: Job[]) => void) | undefined} */
   let update;
   poll(signal, async () => {
-    const [caller, jobs] = await Promise.all(
-      ["caller", "jobs"].map((path) => ask("GET", path, { signal })),
-    );
-    showCaller(caller);
-    if (update) update(jobs);
-    else update = await showPage(jobs, signal);
-    return update && JOBS_POLL_MS;
+    if (update) update(await fetchJobs(signal));
+    else update = await showPage(signal);
+    return update && (known?.at ?? 0) + JOBS_POLL_MS - performance.now();
   });
 }
 
@@ -148,6 +160,10 @@ byId("sign-out").onclick = () => {
   localStorage.clear();
   location.reload();
 };
-addEventListener("storage", ({ key }) => (key === null ? location.reload() : route()));
+addEventListener("storage", ({ key }) => {
+  known = undefined;
+  if (key === null) location.reload();
+  else route();
+});
 addEventListener("hashchange", route);
 route();

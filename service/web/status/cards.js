@@ -52,7 +52,11 @@ export function showCards(place, subjects, troubles, sumUp, fill) {
       setText(find(card, "h3"), name);
       setText(find(card, ".tag"), worst?.kind.replaceAll("_", " ") ?? "");
       setText(find(card, ".gist"), gist);
-      fill(card, subjects[name], name);
+
+      // There may be hundreds, so a folded one is filled only as it opens.
+      const fillIfOpen = () => card.hasAttribute("open") && fill(card, subjects[name], name);
+      card.ontoggle = fillIfOpen;
+      fillIfOpen();
     },
   );
 }
