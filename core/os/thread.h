@@ -24,9 +24,18 @@ class Thread {
 void name_thread(const char* name);
 void lower_thread_priority();
 
-// For a thread that others wait on, so that workers who compute cannot keep it from running. Linux
-// favours a thread that mostly sleeps without being asked.
-void raise_thread_priority();
+// For a thread of normal priority while others wait on it, so that workers who compute cannot keep
+// it from running. Linux favours a thread that mostly sleeps without being asked.
+class RaisedPriority {
+ public:
+  RaisedPriority() { set(true); }
+  RaisedPriority(const RaisedPriority&) = delete;
+  RaisedPriority& operator=(const RaisedPriority&) = delete;
+  ~RaisedPriority() { set(false); }
+
+ private:
+  static void set(bool raised);
+};
 
 // One turn of a short spin. On Windows it keeps the core: a yield there can last a time slice.
 void pause_in_spin();

@@ -46,7 +46,7 @@ void name_thread(const char* name) { pthread_setname_np(pthread_self(), name); }
 // On Linux a nice value belongs to one thread, and the programs it starts inherit it.
 void lower_thread_priority() { setpriority(PRIO_PROCESS, static_cast<id_t>(gettid()), 19); }
 
-void raise_thread_priority() {}
+void RaisedPriority::set(bool /*raised*/) {}
 
 void pause_in_spin() { sched_yield(); }
 

@@ -52,8 +52,9 @@ void name_thread(const char* name) {
 
 void lower_thread_priority() { SetThreadPriority(GetCurrentThread(), THREAD_PRIORITY_LOWEST); }
 
-void raise_thread_priority() {
-  SetThreadPriority(GetCurrentThread(), THREAD_PRIORITY_ABOVE_NORMAL);
+void RaisedPriority::set(bool raised) {
+  SetThreadPriority(GetCurrentThread(),
+                    raised ? THREAD_PRIORITY_ABOVE_NORMAL : THREAD_PRIORITY_NORMAL);
 }
 
 void pause_in_spin() {

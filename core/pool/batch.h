@@ -26,6 +26,9 @@ class Batch {
   // On the worker, without the mutex.
   void run();
 
+  // Of its first request, before that has run.
+  ResultSink& sink() const { return *slices_.front().packet->sink; }
+
   bool is_active() const { return unsettled() > 0; }
   std::size_t unsettled() const { return end_ - settled_; }
 

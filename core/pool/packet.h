@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <limits>
+#include <memory>
 #include <span>
 #include <stop_token>
 #include <string>
@@ -16,6 +17,7 @@ namespace tidepool::core {
 class Gate;
 class Progress;
 class ResultSink;
+class SharedLoop;
 enum class Fate : std::uint8_t;
 
 // One client's consecutive requests, numbered from 0. Its submitter owns it, and must neither
@@ -103,6 +105,9 @@ class ResultSink {
 
   // Whether results arrive faster than it can pass them on.
   virtual bool is_backed_up() const noexcept { return false; }
+
+  // The loop that submits these requests and takes their results, if a worker may borrow it.
+  virtual std::shared_ptr<SharedLoop> loop() noexcept { return nullptr; }
 };
 
 // A pool as its submitters see it. Any thread may call it, and it never blocks.

@@ -30,6 +30,7 @@ void Roster::undo_hire() {
 }
 
 void Roster::wake_warmest(Wakes& wakes) {
+  parked_.back()->woken_at = Clock::now();
   wakes.push_back(&parked_.back()->wake);
   parked_.pop_back();
 }

@@ -61,7 +61,7 @@ std::vector<std::shared_ptr<WorkerPool>> Supervisor::pools() const {
 
 void Supervisor::run() {
   os::name_thread("supervisor");
-  os::raise_thread_priority();
+  const os::RaisedPriority raised;
   is_supervising = true;
   std::optional<os::FineTimers> fine_timers;
   while (!stopping_) {

@@ -22,6 +22,7 @@ struct Worker {
 
   const Priority priority;
   os::Event wake;
+  std::atomic<Instant> woken_at{};  // When it was last woken for a request.
   std::atomic<double> child_cpu_seconds{0};
   std::atomic<bool> has_run_child{false};
   std::atomic<int> setting_up{0};  // How many this_worker::SettingUp scopes are open.

@@ -4,6 +4,7 @@
 #include <stdexcept>
 
 #include "core/os/memory_reserve.h"
+#include "core/pool/lookout.h"
 
 namespace tidepool::core {
 namespace {
@@ -13,11 +14,6 @@ using namespace std::chrono_literals;
 // About what it costs to wake a thread. Less queued work than this is left to a worker that is
 // about to come back for more.
 constexpr Duration kWorthAWake = 100us;
-
-// How long a worker looks before it parks, and how soon after parking it must be needed again for
-// looking to seem worth it.
-constexpr Duration kLookTime = 50us;
-constexpr Duration kHotGap = 300us;
 
 // Queued work that an idle worker clears so soon is no backlog.
 constexpr double kSoonSeconds = 1e-3;
@@ -209,14 +205,21 @@ void WorkerPool::work(Worker& worker) {
   if (worker.priority == Priority::low) os::lower_thread_priority();
 
   Deferred deferred;
-  bool hot = false;
+  Lookout lookout(worker, has_work_);
   os::Lock lock(mutex_);
   while (!roster_.retires(worker)) {
     const Instant now = environment_.now();
     if (dispatcher_.begin(worker.batch, now, deferred.results)) {
       worker.ran_since_cpu_reading = true;
       wake_if_needed(now, deferred);
+      ResultSink& sink = worker.batch.sink();
+      const bool was_tiny = dispatcher_.expects_tiny_requests();
       lock.unlock();
+      if (was_tiny) {
+        lookout.borrow_from(sink);
+      } else {
+        lookout.stop();
+      }
       carry_out(deferred);
       worker.batch.run();
       const Instant end = environment_.now();
@@ -224,24 +227,25 @@ void WorkerPool::work(Worker& worker) {
       lock.lock();
       const bool benched = end_batch(worker, end, deferred);
       has_work_.store(dispatcher_.runnable() > 0, std::memory_order_relaxed);
-      hot = hot && dispatcher_.expects_tiny_requests();
+      const bool is_tiny = dispatcher_.expects_tiny_requests();
       lock.unlock();
       carry_out(deferred);
+      if (benched || !is_tiny) lookout.stop();
       if (benched) worker.wake.wait();
-      hot = hot && look_for_work();
+      lookout.look();
     } else {
       has_work_.store(false, std::memory_order_relaxed);
       roster_.park(worker);
       lock.unlock();
       carry_out(deferred);
-      worker.wake.wait();
-      hot = environment_.now() - now < kHotGap;
+      lookout.sleep();
     }
     lock.lock();
   }
 
   wake_if_needed(environment_.now(), deferred);  // A submitter may have counted on this worker.
   lock.unlock();
+  lookout.stop();
   carry_out(deferred);
   worker.locals.clear();
   worker.exited = deferred.call_supervisor = true;
@@ -262,17 +266,6 @@ bool WorkerPool::end_batch(Worker& worker, Instant now, Deferred& deferred) {
   wake_if_needed(now, deferred);
   deferred.call_supervisor = !std::exchange(watched_closely_, true);
   return true;
-}
-
-// Waking a parked thread costs more than a tiny request, so under hot traffic it pays to stay
-// awake.
-bool WorkerPool::look_for_work() const {
-  if (has_work_.load(std::memory_order_relaxed)) return true;
-  for (const Instant until = Clock::now() + kLookTime; Clock::now() < until;) {
-    os::pause_in_spin();
-    if (has_work_.load(std::memory_order_relaxed)) return true;
-  }
-  return false;
 }
 
 std::optional<Duration> WorkerPool::supervise(const CpuState& cpu) {

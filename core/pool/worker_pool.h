@@ -80,7 +80,6 @@ class WorkerPool final : public Executor {
   // On a worker.
   void work(Worker& worker);
   bool end_batch(Worker& worker, Instant now, Deferred& deferred) TIDEPOOL_REQUIRES(mutex_);
-  bool look_for_work() const;
 
   // On the supervising thread.
   double read_cpu();

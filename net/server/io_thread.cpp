@@ -5,6 +5,8 @@
 #include <asio/post.hpp>
 #include <exception>
 
+#include "core/thread_owner.h"
+
 namespace tidepool::net {
 namespace {
 
@@ -12,9 +14,7 @@ using namespace std::chrono_literals;
 
 constexpr int kHandlersPerRound = 64;
 
-// Sleeping and waking cost more than a tiny request does. So while its sleeps turn out shorter than
-// kHotGap, the thread looks for kLookTime before the next one.
-constexpr core::Duration kLookTime = 50us;
+// While its sleeps turn out shorter than this, the thread looks for work before the next one.
 constexpr core::Duration kHotGap = 100us;
 
 }  // namespace
@@ -23,10 +23,12 @@ IoThread::IoThread(MemoryBudget& budget, ServerCounters& counters, Reporter& rep
     : budget_(budget),
       counters_(counters),
       hooks_(std::move(hooks)),
-      inbox_([this] { asio::post(io_, [] {}); }),
+      loop_(std::make_shared<core::SharedLoop>([this] { return run_lent_round(); })),
+      inbox_([this] { wake(); }, loop_),
       connections_(inbox_, budget, counters,
                    {.ask_others_to_make_room = [this] { hooks_.ask_others_to_make_room(*this); }}),
-      admission_(io_, connections_, counters, reporter, hooks_.find_certificate) {
+      admission_(io_, connections_, counters, reporter, hooks_.find_certificate),
+      look_time_(kHotGap) {
   thread_.emplace([this] { run(); });
 }
 
@@ -67,20 +69,37 @@ void IoThread::close() {
 
 void IoThread::run() {
   os::name_thread("io");
-  os::raise_thread_priority();
+  const os::RaisedPriority raised;
+  const core::ThreadOwner::Role role(this);
   const auto keep_running = asio::make_work_guard(io_);
-  bool hot = false;
   while (!closing_ || !connections_.is_empty()) {
-    if (report_empty_ && connections_.has_only_monitors()) {
-      report_empty_ = false;
-      emptied_.set();
+    if (!closing_ && loop_->lend_if_asked()) {
+      look_time_.cool();  // The worker has done the looking.
+    } else if (!do_ready_work() && !look_for_work()) {
+      sleep();
     }
-    if (do_ready_work() || (hot && look_for_work()) || !inbox_.may_sleep()) continue;
-    const core::Instant fell_asleep = core::Clock::now();
-    io_.run_one();
-    inbox_.woke();
-    hot = core::Clock::now() - fell_asleep < kHotGap;
   }
+}
+
+void IoThread::sleep() {
+  if (!inbox_.may_sleep()) return;
+  const core::Instant fell_asleep = core::Clock::now();
+  io_.run_one();
+  inbox_.woke();
+  const core::Instant called = woken_at_;
+  look_time_.woke(fell_asleep, called, core::Clock::now());
+}
+
+void IoThread::wake() {
+  woken_at_ = core::Clock::now();
+  asio::post(io_, [] {});
+}
+
+// On a worker. Returns whether that may keep the loop.
+bool IoThread::run_lent_round() {
+  const core::ThreadOwner::Role role(this);
+  do_ready_work();
+  return !closing_;
 }
 
 // One round, in which results, alarms and sockets each get a bounded share.
@@ -100,15 +119,19 @@ bool IoThread::do_ready_work() {
   bursts_.observe(budget_.bytes() + counters_.connections() * flow::kSmallAllowance,
                   core::Clock::now);
   set_timer();
+  if (report_empty_ && connections_.has_only_monitors()) {
+    report_empty_ = false;
+    emptied_.set();
+  }
   return had_work || handlers > 0;
 }
 
 bool IoThread::look_for_work() {
-  for (const core::Instant until = core::Clock::now() + kLookTime; core::Clock::now() < until;) {
+  const auto pause_and_work = [this] {
     os::pause_in_spin();
-    if (do_ready_work()) return true;
-  }
-  return false;
+    return do_ready_work();
+  };
+  return look_time_.look(pause_and_work, core::Clock::now);
 }
 
 void IoThread::set_timer() {

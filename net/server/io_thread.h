@@ -2,12 +2,16 @@
 
 #include <asio/io_context.hpp>
 #include <asio/steady_timer.hpp>
+#include <atomic>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <vector>
 
 #include "core/os/event.h"
 #include "core/os/thread.h"
+#include "core/pool/look_time.h"
+#include "core/pool/shared_loop.h"
 #include "net/flow/burst_watch.h"
 #include "net/listen/admission.h"
 #include "net/session/inbox.h"
@@ -15,7 +19,8 @@
 namespace tidepool::net {
 
 // One thread that serves connections: it runs their sockets, alarms and results, and never blocks
-// but to wait for those.
+// but to wait for those. Under a stream of tiny requests it lends this work to a pool's worker, so
+// "its thread", here and in all that it owns, is whichever is running a round. See SharedLoop.
 class IoThread {
  public:
   struct Hooks {
@@ -46,21 +51,29 @@ class IoThread {
 
  private:
   void run();
+  bool run_lent_round();
   bool do_ready_work();
   bool look_for_work();
+  void sleep();
+  void wake();
   void set_timer();
 
   const MemoryBudget& budget_;
   const ServerCounters& counters_;
   const Hooks hooks_;
   os::Event called_, emptied_;
-  asio::io_context io_{1};  // Before all that has a socket or a timer.
+  // Before all that has a socket or a timer. It must not be told that it has only one thread, since
+  // Windows would then give this one nothing while a worker that had the loop is computing.
+  asio::io_context io_;
+  const std::shared_ptr<core::SharedLoop> loop_;
   Inbox inbox_;
+  std::atomic<core::Instant> woken_at_{};  // By the inbox.
 
   // The thread's own.
   ConnectionSet connections_;
   Admission admission_;
   flow::BurstWatch bursts_;
+  core::LookTime look_time_;
   std::vector<core::Result> results_;
   asio::steady_timer timer_{io_};
   core::Instant timer_set_for_ = core::Instant::max();

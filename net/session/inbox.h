@@ -3,6 +3,7 @@
 #include <atomic>
 #include <cstddef>
 #include <functional>
+#include <memory>
 #include <utility>
 #include <vector>
 
@@ -14,7 +15,8 @@ namespace tidepool::net {
 // Carries results from the pools to one I/O thread, in order, and wakes it only if it sleeps.
 class Inbox final : public core::ResultSink {
  public:
-  explicit Inbox(std::function<void()> wake) : wake_(std::move(wake)) {}
+  explicit Inbox(std::function<void()> wake, std::shared_ptr<core::SharedLoop> loop = {})
+      : wake_(std::move(wake)), loop_(std::move(loop)) {}
 
   void deliver(std::span<core::Result> results) override {
     os::Lock lock(mutex_);
@@ -29,6 +31,7 @@ class Inbox final : public core::ResultSink {
   }
 
   bool is_backed_up() const noexcept override { return is_backed_up_; }
+  std::shared_ptr<core::SharedLoop> loop() noexcept override { return loop_; }
 
   // The rest is for the I/O thread. Swaps any results into an empty vector.
   void collect(std::vector<core::Result>& results) {
@@ -53,6 +56,7 @@ class Inbox final : public core::ResultSink {
   bool change(State from, State to) { return state_.compare_exchange_strong(from, to); }
 
   const std::function<void()> wake_;
+  const std::shared_ptr<core::SharedLoop> loop_;
   std::atomic<bool> is_backed_up_{false};  // Often read, so apart from what is often written.
   alignas(64) std::atomic<State> state_{State::empty};
   os::Mutex mutex_;
