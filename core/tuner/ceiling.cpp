@@ -70,6 +70,10 @@ void Ceiling::observe(const Snapshot& now, const Recent& recent) {
   set_cap(cap_ + raise, raise);
 }
 
+void Ceiling::retry_soon() {
+  if (is_confirmed() && raised_by_ == 0) age_ = kLatestRetry;
+}
+
 void Ceiling::lower(const Snapshot& now) {
   // Idle workers may be over the ceiling too, so only those count that ran beside the refused.
   const auto refused = std::min(static_cast<std::size_t>(now.activity.benchings), now.peak_busy);

@@ -17,6 +17,9 @@ class Ceiling {
  public:
   void observe(const Snapshot& now, const Recent& recent);
 
+  // The cap may have been for other work.
+  void retry_soon();
+
   // How many failures in a row are too many for chance.
   std::size_t patience() const;
 

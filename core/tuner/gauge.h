@@ -10,6 +10,9 @@
 
 namespace tidepool::core {
 
+// A shared machine's own speed wanders by up to this much. Twice that means another load.
+inline constexpr double kDrift = 0.25;
+
 // How a pool did at one size.
 struct Reading {
   std::size_t workers = 0;

@@ -16,6 +16,10 @@ std::optional<Decision> Tuner::decide(const Snapshot& now) {
   recent_.observe(now);
   demand_.observe(now, recent_);
   ceiling_.observe(now, recent_);
+  if (const auto before = work_.observe(now)) {
+    search_.start_over(now, before->mean_busy());
+    ceiling_.retry_soon();
+  }
   auto decision = choose(now);
   if (!decision) return std::nullopt;
   decision->workers = std::clamp(decision->workers, now.min_workers, now.max_workers);

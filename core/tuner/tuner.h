@@ -9,6 +9,7 @@
 #include "core/tuner/recent.h"
 #include "core/tuner/search.h"
 #include "core/tuner/snapshot.h"
+#include "core/tuner/work_watch.h"
 
 namespace tidepool::core {
 
@@ -32,6 +33,7 @@ class Tuner {
   bool is_stalled(const Snapshot& now) const;
 
   Recent recent_;
+  WorkWatch work_;
   Demand demand_;
   Ceiling ceiling_;
   Search search_;
