@@ -82,8 +82,8 @@ def compare(client: Path, executable: Path, name: str, rounds: int) -> bool:
     ratios = [run[None]["ok_per_s"] / run[best]["ok_per_s"] for run in runs]
     failed = max(share_unserved(run[None]) for run in runs)
     print(f"  failed, worst round: {failed:.3%} (target under 0.2%)", "MISSED" * (failed >= 0.002))
-    typical = verdict("  median round", median(ratios), median(ratios) >= 0.9, "0.9x or more")
-    worst = verdict("  worst round", min(ratios), min(ratios) >= 0.8, "0.8x or more")
+    typical = verdict("  median round", median(ratios), median(ratios) >= 0.95, "0.95x or more")
+    worst = verdict("  worst round", min(ratios), min(ratios) >= 0.85, "0.85x or more")
     return typical and worst and failed < 0.002
 
 

@@ -12,7 +12,7 @@ from contenders import load, program, tidepool
 from loads import TINY
 from subject import verdict
 
-TARGETS = {"ping-pong": 1.3, "echo": 1.3, "pipelined": 1.4, "tiny-work": 1.25}
+TARGETS = {"ping-pong": 1.4, "echo": 1.3, "pipelined": 1.4, "tiny-work": 1.4}
 SOURCE = Path(__file__).parent / "dotnet"
 
 

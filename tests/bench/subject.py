@@ -14,8 +14,10 @@ from typing import Any
 
 from server_process import ServerProcess, connect, poll
 from server_process import reset as reset
+from steal import StealMeter
 
 PATIENCE_S = 60
+STEAL = StealMeter()
 LISTENERS = [{"protocol": name, "address": "127.0.0.1", "port": 0} for name in ("work", "echo")]
 
 
@@ -153,5 +155,5 @@ def running(
 
 
 def verdict(name: str, ratio: float, met: bool, target: str) -> bool:
-    print(f"{name}: {ratio:.2f}x (target {target}){'' if met else '  MISSED'}")
+    print(f"{name}: {ratio:.2f}x (target {target}; {STEAL.describe()}){'' if met else '  MISSED'}")
     return met
