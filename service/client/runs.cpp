@@ -96,7 +96,8 @@ std::vector<std::string> lines_of_error(std::string_view error) {
     const std::string& line = lines.back();
     const char after = i + 2 < error.size() ? error[i + 2] : ' ';
     const bool has_path = line.find('\\') != line.npos || line.ends_with("C:");
-    if (error.substr(i, 2) == "\\n" && !(has_path && after >= 'a' && after <= 'z')) {
+    const bool is_in_name = has_path && after >= 'a' && after <= 'z';
+    if (error.substr(i, 2) == "\\n" && !is_in_name) {
       lines.emplace_back();
       ++i;
     } else {

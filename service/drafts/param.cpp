@@ -124,7 +124,7 @@ bool is_plain_file_name(std::string_view name) {
 
 std::string result_name_of(const Option& option) {
   const std::string given = option.default_value ? option.default_value->text : "";
-  const std::string file = given.substr(given.find_last_of("/\\") + 1);
+  std::string file = given.substr(given.find_last_of("/\\") + 1);
   if (file.find('.') != file.npos && is_plain_file_name(file)) return file;
   const std::string name = param_name_of(option);
   return (name.size() == 1 || !is_plain_file_name(name) ? "output" : name) + extension_for(option);

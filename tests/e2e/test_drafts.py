@@ -146,8 +146,8 @@ def test_a_param_block_and_its_help(tmp_path):
         .PARAMETER Top
         How many.
         #>
-        param([Parameter(Mandatory)] $Sales, [ValidateRange(1, 9)] [int] $Top = 3, [datetime] $Since,
-              [switch] $Force, [string] $Stale, [string] $OutFile = 'top.csv')
+        param([Parameter(Mandatory)] $Sales, [ValidateRange(1, 9)] [int] $Top = 3,
+              [datetime] $Since, [switch] $Force, [string] $Stale, [string] $OutFile = 'top.csv')
         Import-Csv $Sales | Select-Object -First $Top | Export-Csv $OutFile
         Remove-Item $Stale
     """

@@ -62,7 +62,7 @@ def wait_for_job(server, name):
 
 
 @pytest.fixture
-def publish(serve, command, platform):
+def publish(serve, command, platform):  # noqa: F811
     """Adds a script to a running server, and gives that server once it has the job."""
     server = serve(WITH_FOLDER)
 

@@ -13,7 +13,7 @@ import sysconfig
 from collections import defaultdict
 from importlib import metadata
 from importlib.machinery import PathFinder
-from typing import Any, Iterator, Union
+from typing import Any, Iterable, Iterator, Union
 
 Function = Union[ast.FunctionDef, ast.AsyncFunctionDef]
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
@@ -227,7 +227,7 @@ class Program:
         above = [
             one for one in values if self._module_of[one] is module and one.lineno < node.lineno
         ]
-        return (above or values or [None])[-1]
+        return (above or values)[-1] if values else None
 
     def value(self, node: ast.expr | None, depth: int = 0) -> Any:
         """The constant that an expression stands for, None for no expression, or UNKNOWN."""
@@ -240,7 +240,9 @@ class Program:
         if self.origin(node) is not node:
             return self.value(self.origin(node), depth + 1)
         if isinstance(node, (ast.List, ast.Tuple, ast.Set, ast.Dict)):
-            parts = node.keys if isinstance(node, ast.Dict) else node.elts
+            parts: Iterable[ast.expr | None] = (
+                node.keys if isinstance(node, ast.Dict) else node.elts
+            )
             items = [self.value(part, depth + 1) for part in parts]
             return UNKNOWN if UNKNOWN in items else items
         if isinstance(node, ast.Call):

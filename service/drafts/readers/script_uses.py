@@ -29,8 +29,8 @@ CALLS = {
     "alter": r"os\.(remove|rename|replace|ch(mod|own)|system)|unlink|rmdir|rmtree|shutil\.move"
     r"|(sqlite3|duckdb)\.connect|shelve\.open|FileHandler|urlopen|urlretrieve|copytree",
     "path": r"os\.path\.\w+|os\.l?stat|exists|is_file|is_dir|(Pure)?(Posix|Windows)?Path",
-    "code": r"^(eval|exec|__import__)|os\.(popen|exec\w+)|import_module|resolve_name|run_(path|module)"
-    r"|getoutput|pickle\.loads",
+    "code": r"^(eval|exec|__import__)|os\.(popen|exec\w+)|import_module|resolve_name"
+    r"|run_(path|module)|getoutput|pickle\.loads",
 }
 EXTENSIONS = {"excel": ".xlsx", "workbook": ".xlsx", "savefig": ".png", "pdf": ".pdf"}
 EXTENSIONS.update({kind: "." + kind for kind in ("csv", "json", "html", "parquet", "xml")})
@@ -72,7 +72,7 @@ def extension_by_call(program: Program, call: ast.Call) -> str:
 
 
 class Tracer:
-    """Goes by names and ignores the order of statements, so it may find a use that never happens."""
+    """Goes by names, not by the order of statements, so it may find a use that never happens."""
 
     def __init__(self, program: Program) -> None:
         self.program = program
@@ -145,7 +145,7 @@ class Tracer:
                 use = "folder" if holder.arg == "cwd" else use_by_call(program, outer)
                 yield outer, use or ("" if self._called_by(outer) else "path")
         elif isinstance(holder, ast.Call) and node in holder.args:
-            position = holder.args.index(node)
+            position = [one is node for one in holder.args].index(True)
             if re.fullmatch(r"shutil\.copy(2|file)?", program.full_name(holder)):
                 yield holder, "write" if position else "read"
             elif position == 0:
@@ -209,8 +209,7 @@ class Tracer:
             scope = self.program.parent[holder]
         elif isinstance(holder, ast.For):
             scope = holder
-        targets = getattr(holder, "targets", None) or [getattr(holder, "target", None)]
-        for target in filter(None, targets):
+        for target in getattr(holder, "targets", [getattr(holder, "target", None)]):
             for one in getattr(target, "elts", [target]):
                 if isinstance(one, ast.Name):
                     yield from self.variable(one.id, scope)

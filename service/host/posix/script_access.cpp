@@ -65,7 +65,8 @@ std::optional<std::string> why_service_cannot_read(const std::string& service,
   std::string closed;
   std::filesystem::path part;
   for (const std::filesystem::path& name : real) {
-    if (!is_open_to(*account, part /= name)) closed += ' ' + for_shell(part.string());
+    part /= name;
+    if (!is_open_to(*account, part)) closed += ' ' + for_shell(part.string());
   }
   if (closed.empty()) return std::nullopt;
   // Unlike chgrp, an ACL takes nothing from those who have access now.

@@ -68,7 +68,7 @@ std::optional<std::string> why_service_cannot_read(const std::string& service,
   std::array<DWORD, SECURITY_MAX_SID_SIZE / sizeof(DWORD)> account_sid{};
   std::array<wchar_t, 256> domain{};
   DWORD sid_size = sizeof account_sid, domain_size = domain.size();
-  SID_NAME_USE use{};
+  SID_NAME_USE use = SidTypeUnknown;
   if (LookupAccountNameW(nullptr, widen(account).c_str(), account_sid.data(), &sid_size,
                          domain.data(), &domain_size, &use)) {
     holders.push_back(account_sid.data());
