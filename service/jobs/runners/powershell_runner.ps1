@@ -40,10 +40,12 @@ $native = & {
         Add-Import kernel32 GetStdHandle ([IntPtr]) @([int])
         Add-Import kernel32 SetStdHandle ([int]) @([int], [IntPtr])
         Add-Import kernel32 SetHandleInformation ([int]) @([IntPtr], [int], [int])
+        Add-Import kernel32 PeekNamedPipe ([int]) @([IntPtr], [IntPtr], [int], [IntPtr], [int[]], [IntPtr])
     }
     else {
         Add-Import libc fcntl ([int]) @([int], [int], [int])
         Add-Import libc dup2 ([int]) @([int], [int])
+        Add-Import libc poll ([int]) @([int[]], [long], [int])
         Add-Import libc prctl ([int]) @([int], [long], [long], [long], [long])
         Add-Import libc waitid ([int]) @([int], [int], [byte[]], [int])
     }
