@@ -27,6 +27,8 @@ struct File::Native {
 };
 
 File::File(const std::filesystem::path& path, Mode mode) : native_(std::make_unique<Native>()) {
+  // A sync needs the right to write, which a file that is marked read-only gives to nobody.
+  if (mode == Mode::sync) SetFileAttributesW(path.c_str(), FILE_ATTRIBUTE_NORMAL);
   native_->file.reset(CreateFileW(
       path.c_str(), mode == Mode::read ? GENERIC_READ : GENERIC_READ | GENERIC_WRITE,
       FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE, nullptr,

@@ -145,9 +145,12 @@ void take_delivery(const SharedContext& context, const NamedJob& job, Exchange& 
 // The signature covers the whole body, so nothing of it goes to the disk before that is checked.
 void take_webhook(const SharedContext& context, const NamedJob& job, Exchange& exchange) {
   if (!exchange.require_method("POST")) return;
-  exchange.read_body(
-      body_limit_of(exchange, job.second),
-      std::make_unique<net::WholeBody>(std::bind_front(take_delivery, context, std::cref(job))));
+  net::BodyLimit limit = body_limit_of(exchange, job.second);
+  const std::uint64_t most_in_memory =
+      std::max<std::uint64_t>(32 << 20, exchange.usual_limit().bytes);
+  if (limit.bytes > most_in_memory) limit = {most_in_memory, "limits.max_request_bytes"};
+  exchange.read_body(limit, std::make_unique<net::WholeBody>(
+                                std::bind_front(take_delivery, context, std::cref(job))));
 }
 
 }  // namespace

@@ -71,7 +71,9 @@ JobResult Execution::call_job(std::stop_token kill) {
     if (job_.has_out_folder) {
       call.arguments.out = (order_.folder->make() / RunFolder::kResults).make_preferred();
       remove_tree(call.arguments.out);
-      fs::create_directory(call.arguments.out);
+      if (!fs::create_directory(call.arguments.out)) {
+        return {End::shortage, {}, {"the files of its last attempt cannot be deleted"}};
+      }
     }
   } catch (const std::runtime_error& error) {
     return {End::shortage, {}, {error.what()}};
@@ -146,7 +148,7 @@ void Execution::collect_results(JobResult& result) {
                fmt::format("the job left no file {} in {{@out}} to be its reply", job_.reply));
       return;
     }
-    reply_ = open_result(out, job_.reply);
+    reply_ = open_within(out, job_.reply);
   } catch (const std::system_error& error) {
     overrule(End::exited, "cannot read the files that the job left: " + error.code().message());
   } catch (const SpoolError& error) {

@@ -67,6 +67,7 @@ struct JobQueue {
   }
 
   std::shared_ptr<const Placement> placement;  // Null unless the job is in force.
+  bool has_been_in_force = false;
   JobTotals stored;
   std::size_t in_pool = 0, returning = 0;
   StartBackoff backoff;

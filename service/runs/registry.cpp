@@ -236,11 +236,14 @@ void Registry::adopt(RunSetup setup) {
     later([freed_outside_the_lock = queue.placement] {});
     queue.placement = stays ? std::make_shared<const Placement>(wanted->second) : nullptr;
     queue.backoff = {};
+    queue.has_been_in_force = true;
     if (stays) queue.failed_without_job = 0;
     put_back(queue);
   }
   later([freed_outside_the_lock = std::exchange(expected_, {})] {});
   awaited_ = std::move(setup.awaited_jobs);
+  if (!is_configured_) started_ = host_.now().steady;
+  unseen_awaited_until_ = started_ + setup.wait_for_unseen_jobs;
   settings_ = std::move(setup.store);
   is_configured_ = wants_wake_ = true;
   chores_due_ = core::Instant::min();

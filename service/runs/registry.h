@@ -152,6 +152,7 @@ class Registry {
   Entry& load(RunRecord record);
   void recover(LoadedRun run);
   void feed(const std::string& job, std::vector<RunRecord> records);
+  bool is_awaited(const std::string& job) const;
   bool has_left(const std::string& job) const;
   bool may_move() const;
 
@@ -163,6 +164,7 @@ class Registry {
   config::RunSettings settings_;
   std::map<std::string, std::shared_ptr<const Placement>> expected_;
   std::set<std::string> awaited_;
+  core::Instant started_, unseen_awaited_until_;
   std::map<std::string, JobQueue> queues_;  // By job. None is ever removed.
   Scheduler scheduler_;
   bool is_configured_ = false, is_paused_ = false, is_stopping_ = false;

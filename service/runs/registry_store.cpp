@@ -65,6 +65,7 @@ core::Instant Registry::next_due() {
   if (now.steady < stalled_until_) return std::min(due, stalled_until_);
   if (!unsaved_.empty()) return now.steady;
   if (is_stopping_) return due;
+  if (unseen_awaited_until_ > last_planned_) due = std::min(due, unseen_awaited_until_);
   if (!retries_.empty()) due = std::min(due, retries_.begin()->first);
   for (const auto& [job, queue] : queues_) {
     if (queue.backoff.until() > last_planned_) due = std::min(due, queue.backoff.until());
@@ -129,7 +130,8 @@ void Registry::plan_writes(StoreBatch& batch) {
 }
 
 void Registry::plan_schedules(StoreBatch& batch) {
-  batch.old_schedules = scheduler_.obsolete();
+  batch.old_schedules =
+      scheduler_.obsolete([this](const std::string& job) { return is_awaited(job); });
   for (Scheduler::Due& due : scheduler_.due(is_paused_ ? WallTime::min() : batch.now.wall)) {
     NewRun run = new_run(due.job, kScheduleCaller, std::move(due.params), "");
     run.record.schedule = due.key;
@@ -338,8 +340,14 @@ void Registry::feed(const std::string& job, std::vector<RunRecord> records) {
   }
 }
 
+bool Registry::is_awaited(const std::string& job) const {
+  const auto queue = queues_.find(job);
+  const bool is_unseen = queue == queues_.end() || !queue->second.has_been_in_force;
+  return awaited_.contains(job) || (is_unseen && last_planned_ < unseen_awaited_until_);
+}
+
 bool Registry::has_left(const std::string& job) const {
-  return !placement_of(job) && !awaited_.contains(job);
+  return !placement_of(job) && !is_awaited(job);
 }
 
 bool Registry::may_move() const {

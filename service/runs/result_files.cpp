@@ -57,12 +57,4 @@ Results results_in(const std::filesystem::path& out, std::uint64_t max_file_byte
   return results;
 }
 
-std::shared_ptr<Spool> open_result(const std::filesystem::path& out, const std::string& name) {
-  const std::filesystem::path file = out / core::path_from_utf8(name);
-  for (auto level = file; level != out.parent_path(); level = level.parent_path()) {
-    if (os::is_link(level)) throw SpoolError(net::ErrorCode::unavailable, "that file is a link");
-  }
-  return Spool::open(file);
-}
-
 }  // namespace tidepool::service

@@ -19,7 +19,4 @@ struct Results {
 
 Results results_in(const std::filesystem::path& out, std::uint64_t max_file_bytes);
 
-// Throws SpoolError.
-std::shared_ptr<Spool> open_result(const std::filesystem::path& out, const std::string& name);
-
 }  // namespace tidepool::service

@@ -28,6 +28,9 @@ struct RunSetup {
   config::RunSettings store;
   std::map<std::string, Placement> jobs;
   std::set<std::string> awaited_jobs;  // Gone for now. Their queued runs wait for them.
+
+  // For this long after the start, so do those of a job that has not yet been in force.
+  core::Duration wait_for_unseen_jobs{};
 };
 
 }  // namespace tidepool::service

@@ -9,7 +9,6 @@
 #include "service/jobs/job.h"
 #include "service/runs/execution.h"
 #include "service/runs/pool_launch.h"
-#include "service/runs/result_files.h"
 #include "service/runs/store/sql_store.h"
 #include "service/runs/upload.h"
 
@@ -293,7 +292,7 @@ void Runs::open_file(RunQuery query, std::string name, Then<std::shared_ptr<cons
     }
     parts.read_from_disk(then,
                          [out = parts.files.path_of(run->folder) / RunFolder::kResults, name] {
-                           return std::shared_ptr<const Spool>(open_result(out, name));
+                           return std::shared_ptr<const Spool>(open_within(out, name));
                          });
   };
   parts_->ask(std::move(query), Waiter::Wants::status, 0, open);

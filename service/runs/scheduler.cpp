@@ -41,7 +41,6 @@ void Scheduler::configure(const RunSetup& setup, WallTime now) {
       place->second.position = position++;
     }
   }
-  awaited_jobs_ = setup.awaited_jobs;
 }
 
 void Scheduler::update(const std::vector<ScheduleRecord>& stored) {
@@ -72,11 +71,12 @@ std::optional<WallTime> Scheduler::next() const {
   return first;
 }
 
-std::vector<std::string> Scheduler::obsolete() const {
+std::vector<std::string> Scheduler::obsolete(
+    const std::function<bool(const std::string& job)>& is_awaited) const {
   std::vector<std::string> keys;
   for (const std::string& key : stored_keys_) {
-    const bool is_awaited = awaited_jobs_.contains(key.substr(0, key.rfind('\n')));
-    if (!timetables_.contains(key) && !is_awaited) keys.push_back(key);
+    if (!timetables_.contains(key) && !is_awaited(key.substr(0, key.rfind('\n'))))
+      keys.push_back(key);
   }
   return keys;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <optional>
 #include <set>
@@ -32,7 +33,8 @@ class Scheduler {
   std::optional<WallTime> next() const;
 
   // The keys that the store should forget, so that a schedule that returns owes nothing.
-  std::vector<std::string> obsolete() const;
+  std::vector<std::string> obsolete(
+      const std::function<bool(const std::string& job)>& is_awaited) const;
 
   std::vector<ScheduleStats> stats(const std::string& job) const;
 
@@ -49,7 +51,7 @@ class Scheduler {
 
   const config::UtcOffset time_zone_;
   std::map<std::string, Timetable> timetables_;  // By key, which begins with the job's name.
-  std::set<std::string> stored_keys_, awaited_jobs_;
+  std::set<std::string> stored_keys_;
 };
 
 }  // namespace tidepool::service

@@ -1,8 +1,24 @@
 #include "service/runtime/assembly.h"
 
+#include <algorithm>
+
+#include "config/job_catalog.h"
 #include "service/jobs/job_problems.h"
 
 namespace tidepool::service {
+namespace {
+
+// The server may have started in the middle of a deployment.
+core::Duration wait_for_unseen_jobs(const config::Settings& settings) {
+  if (!settings.job_folder) return {};
+  const auto is_of_the_folder = [](const auto& problem) { return problem.job.empty(); };
+  if (std::ranges::any_of(settings.job_file_problems, is_of_the_folder)) {
+    return std::chrono::years(100);
+  }
+  return config::JobCatalog::kPatience;
+}
+
+}  // namespace
 
 Assembly::~Assembly() {
   server_.close();
@@ -53,7 +69,9 @@ const std::shared_ptr<core::Gate>& Assembly::gate_of(const std::string& job) {
 
 RunSetup Assembly::place(const config::Settings& settings, const Pools& pools,
                          const Jobs::ByName& jobs) {
-  RunSetup runs{.store = settings.runs, .awaited_jobs = settings.missing_jobs};
+  RunSetup runs{.store = settings.runs,
+                .awaited_jobs = settings.missing_jobs,
+                .wait_for_unseen_jobs = wait_for_unseen_jobs(settings)};
   for (const auto& [name, job] : settings.jobs) {
     const std::shared_ptr<core::Gate>& gate = gate_of(name);
     if (gate.use_count() == 1) gate->set_limit(job.max_concurrent);  // Before its first request.

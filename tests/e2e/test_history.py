@@ -99,3 +99,15 @@ def test_see_runs_shows_other_callers_runs_of_its_jobs_and_cancels_none(serve):
     assert problem(request(server, "DELETE", f"/runs/{shared}", None, bearer("lead")))[0] == 403
     assert get_json(server, "/runs", bearer("other")) == []
     assert get_json(server, f"/runs/{shared}", bearer("analyst"))["state"] != "cancelled"
+
+
+@linux_only
+def test_a_listing_leaves_out_what_is_long(serve):
+    params = {"region": {}, "notes": {"type": "text"}}
+    command = ["sh", "-c", "cd $TIDEPOOL_OUT; touch $(seq 30)", "{@out}"]
+    server = serve({"jobs": {"a": {"command": command, "params": params}}})
+    data(server, f"RUN a?region=north&notes={'x' * 4090}")
+    (listed,) = ask_json(server, "RUNS")
+    whole = status(server, listed["id"])
+    assert (len(listed["params"]), len(listed["files"])) == (1, 20)
+    assert (len(whole["params"]), len(whole["files"])) == (2, 30)

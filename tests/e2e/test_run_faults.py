@@ -235,3 +235,18 @@ def test_the_migration_survives_kills(serve, spawn, tmp_path, store):
     assert server.stats()["runs"]["stored"] == 30_000 + len(wanted)
     for run in wanted:
         assert status(server, run["status"]["id"])["queued_at"] == run["status"]["queued_at"]
+
+
+def test_a_backlog_waits_for_a_job_file_that_is_missing_at_the_start(serve, tmp_path):
+    config = stored_at(tmp_path, {"job_folder": str(tmp_path / "jobs")})
+    file = save(tmp_path, "jobs/a.job.json", json.dumps(gated_job(max_concurrent=1)))
+    server = serve(config)
+    running, queued = start(server, "a"), start(server, "a later")
+    wait_for_state(server, running, "running")
+    server.kill()
+    file.unlink()
+
+    server = serve(config)
+    wait_for_state(server, running, "interrupted")
+    save(tmp_path, "jobs/a.job.json", json.dumps(child_job("cat")))
+    assert data(server, f"RESULT {queued}") == b"later\n"

@@ -90,6 +90,10 @@ class FakeTables final : public RunTables {
 
   void put(const RunRecord& record) override {
     on_change(1);
+    const auto twin = record.idempotency_key.empty() ? std::nullopt : find_by_key(record);
+    if (twin && twin->status.id != record.status.id) {
+      throw StoreError(StoreError::Kind::failed, "two runs have one idempotency key");
+    }
     runs[record.status.id] = record;
   }
 

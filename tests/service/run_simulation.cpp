@@ -294,9 +294,16 @@ class RunSimulation {
     if (one_in(3)) {
       record.idempotency_key = "key";
       record.digest = one_in(3) ? "other" : "same";
+    } else if (one_in(3)) {
+      // As a webhook's redelivery, which takes the key from a run that has failed.
+      record.idempotency_key = "delivery";
+      record.digest = "same";
+      request->second.repeats_failure = true;
     }
+    const bool keeps_its_run = record.idempotency_key == "key";
     const std::string key = story.caller.name + '/' + story.job + '/' + record.idempotency_key;
-    const auto check = [this, &story, key, digest = record.digest](const auto& answer) {
+    const auto check = [this, &story, key,
+                        digest = keeps_its_run ? record.digest : ""](const auto& answer) {
       const auto* const run = std::get_if<RunStatus>(&answer);
       const bool is_repeat = run && story_with(run->id, &story);
       const auto first = keys_.find(key);

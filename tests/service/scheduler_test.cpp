@@ -35,8 +35,8 @@ class ScheduleTest : public testing::Test {
   void reload() {
     config::JobSettings job;
     if (!cron_.empty()) job.schedules = {{cron_}};
-    const RunSetup setup{.store = {"runs.db", 48h},
-                         .jobs = {{"nightly", {std::make_shared<config::JobSettings>(job)}}}};
+    RunSetup setup{.store = {"runs.db", 48h}, .wait_for_unseen_jobs = 60s};
+    if (has_job_) setup.jobs["nightly"] = {std::make_shared<config::JobSettings>(job)};
     server_->call([&](Registry& runs) { runs.adopt(setup); });
     settle();
   }
@@ -79,6 +79,7 @@ class ScheduleTest : public testing::Test {
   Moment clock_{core::Instant(1000h), sys_days(2027y / 1 / 1)};
   config::UtcOffset zone_ = [](sys_seconds) { return 0s; };
   std::string cron_ = "0 2 * * *";
+  bool has_job_ = true;
   RunState outcome_ = RunState::ok;  // `running` for a program that does not end.
   FakeStore store_;
   std::optional<SimulatedServer> server_;
@@ -153,6 +154,21 @@ TEST_F(ScheduleTest, OneRunMakesUpForDowntimeOrAPause) {
   server_->call([](Registry& runs) { runs.set_paused(false); });
   pass(2h);
   EXPECT_EQ(starts_.size(), 2);
+}
+
+TEST_F(ScheduleTest, AJobThatIsMissingAtAStartIsWaitedForButNotForEver) {
+  for (const auto& [missing_for, runs] : {std::pair(59s, 1), std::pair(61s, 0)}) {
+    restart();
+    starts_.clear();
+    jump(48h);
+    has_job_ = false;
+    restart();
+    jump(missing_for);
+    settle();
+    has_job_ = true;
+    reload();
+    EXPECT_EQ(starts_.size(), runs);
+  }
 }
 
 TEST_F(ScheduleTest, ANewChangedOrReturningScheduleOwesNothing) {

@@ -52,7 +52,19 @@ bool RunStatus::is_readable_by(const net::Principal& asker) const {
   return is_cancellable_by(asker) || watches(asker, job);
 }
 
-void RunStatus::abridge() { latest.error.resize(abridged(latest.error).size()); }
+void RunStatus::abridge() {
+  constexpr std::size_t kMostFiles = 20, kMostParamBytes = 4096;
+  latest.error = std::string(abridged(latest.error));
+  if (files.size() > kMostFiles) files = std::vector(files.begin(), files.begin() + kMostFiles);
+  if (params.size() <= kMostParamBytes) return;
+  const Json all = Json::parse(params, nullptr, false);
+  Json kept = Json::object();
+  for (const auto& [name, value] : all.items()) {
+    kept[name] = value;
+    if (kept.dump().size() > kMostParamBytes) kept.erase(name);
+  }
+  params = kept.dump();
+}
 
 std::string_view abridged(std::string_view error) {
   constexpr std::size_t kCharacters = 1000;

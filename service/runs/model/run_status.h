@@ -47,7 +47,7 @@ struct RunStatus {
            (latest.state == RunState::failed && answer_status == 0);
   }
 
-  // Cuts its error to what a listing gives.
+  // Cuts its error, params and files to what a listing gives.
   void abridge();
 
   std::string id;

@@ -7,6 +7,7 @@
 #include "core/log.h"
 #include "core/os/file.h"
 #include "service/runs/model/run_id.h"
+#include "service/runs/model/spool.h"
 #include "service/runs/model/task_threads.h"
 #include "service/runs/store/store_file.h"
 
@@ -35,6 +36,14 @@ void remove_tree(const std::filesystem::path& path) {
   if (os::remove_entry(path)) return;
   static log::Throttle failures;
   failures.warn("cannot delete {}; the next start tries again", core::to_utf8(path));
+}
+
+std::shared_ptr<Spool> open_within(const std::filesystem::path& folder, const std::string& name) {
+  const std::filesystem::path file = folder / core::path_from_utf8(name);
+  for (auto level = file; level != folder.parent_path(); level = level.parent_path()) {
+    if (os::is_link(level)) throw SpoolError(net::ErrorCode::unavailable, "that file is a link");
+  }
+  return Spool::open(file);
 }
 
 class RunFiles::Folder final : public RunFolder {

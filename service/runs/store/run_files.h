@@ -14,10 +14,14 @@
 
 namespace tidepool::service {
 
+class Spool;
 class TaskThreads;
 
 // Deletes all that is at the path, and never what a link leads to.
 void remove_tree(const std::filesystem::path& path);
+
+// A file within a run's folder, but never through a link. Throws SpoolError.
+std::shared_ptr<Spool> open_within(const std::filesystem::path& folder, const std::string& name);
 
 // The folder beside the store that has a folder for each run's files, and the lock that keeps other
 // servers from both. Any thread. It must outlive the folders that it gives.

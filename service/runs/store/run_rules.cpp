@@ -112,6 +112,7 @@ WriteResult update(RunTables& tables, const RunWrite& write, std::uint64_t max_b
   RunRecord record = write.record;
   RunStatus& status = record.status;
   const bool ended = has_ended(status.latest.state);
+  if (old) record.idempotency_key = old->idempotency_key;  // A later run may have taken it.
   record.request_bytes = old ? old->request_bytes : request_bytes_of(record, {});
   const std::string output_end = ended && status.went_wrong() ? write.output.end : "";
   record.bytes = own_bytes_of(record) + write.output.errors.size() + output_end.size();

@@ -282,7 +282,7 @@ void SqlTables::shred(const std::string& id, Stream stream) {
 }
 
 std::shared_ptr<Spool> SqlTables::open(const RunRecord& record, const std::string& path) {
-  return Spool::open(files_.path_of(record.folder_name()) / core::path_from_utf8(path));
+  return open_within(files_.path_of(record.folder_name()), path);
 }
 
 void SqlTables::erase_results(const RunRecord& record) {
