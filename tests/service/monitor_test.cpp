@@ -204,6 +204,14 @@ TEST_F(MonitorTest, AFailureFromBeforeARestartIsToldUntilARunSucceeds) {
   EXPECT_EQ(troubles_after(1s), "");
 }
 
+TEST_F(MonitorTest, AFailureFromBeforeARestartEndsWhenItsRunIsDeleted) {
+  JobStats& job = add_job();
+  job.last_stored_state = "failed";
+  job.last_stored_end = std::chrono::sys_seconds(0h);
+  EXPECT_EQ(troubles_after(6 * 24h), "job_failing");
+  EXPECT_EQ(troubles_after(2 * 24h), "");
+}
+
 TEST_F(MonitorTest, AScheduleFailsUntilItSucceedsWhateverOtherRunsDo) {
   JobStats& job = add_job();
   job.outcomes = {5};
