@@ -138,15 +138,6 @@ bool has_critical_trouble(std::string_view json) {
                      [](const Json& trouble) { return trouble.at("severity") == "critical"; });
 }
 
-std::string fetch_status_from(std::string_view http_listener) {
-  return status_text(fetch_stats_from(http_listener), true);
-}
-
-std::optional<std::string> fetch_status(const config::Settings& settings, bool with_heading) {
-  const auto stats = fetch_stats(settings);
-  return stats ? std::optional(status_text(*stats, with_heading)) : std::nullopt;
-}
-
 std::string fetch_stats_from(std::string_view http_listener) {
   return http_get(ServerAddress::parse(http_listener), "/stats", kTimeout);
 }

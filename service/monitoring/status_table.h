@@ -22,8 +22,4 @@ std::optional<std::string> fetch_stats(const config::Settings& settings);
 // The same from "HOST:PORT". Throws std::exception.
 std::string fetch_stats_from(std::string_view http_listener);
 
-// The same two, as text.
-std::optional<std::string> fetch_status(const config::Settings& settings, bool with_heading);
-std::string fetch_status_from(std::string_view http_listener);
-
 }  // namespace tidepool::service
