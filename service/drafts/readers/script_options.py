@@ -380,7 +380,7 @@ class SignatureReader(OptionReader):
             node = ast.parse(node.value, mode="eval").body
         name, inner = last_name(node), getattr(node, "slice", None)
         inner = getattr(inner, "value") if type(inner).__name__ == "Index" else inner  # Python 3.8
-        parts: list[Any] = inner.elts if isinstance(inner, ast.Tuple) else [inner]
+        parts: list[Any] = getattr(inner, "elts", [inner])
         if isinstance(node, ast.BinOp):
             name, parts = "Union", [node.left, node.right]
         if name == "Literal":

@@ -13,7 +13,7 @@ import sysconfig
 from collections import defaultdict
 from importlib import metadata
 from importlib.machinery import PathFinder
-from typing import Any, Iterable, Iterator, Union
+from typing import Any, Iterator, Union
 
 Function = Union[ast.FunctionDef, ast.AsyncFunctionDef]
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
@@ -240,9 +240,7 @@ class Program:
         if self.origin(node) is not node:
             return self.value(self.origin(node), depth + 1)
         if isinstance(node, (ast.List, ast.Tuple, ast.Set, ast.Dict)):
-            parts: Iterable[ast.expr | None] = (
-                node.keys if isinstance(node, ast.Dict) else node.elts
-            )
+            parts = getattr(node, "keys" if isinstance(node, ast.Dict) else "elts")
             items = [self.value(part, depth + 1) for part in parts]
             return UNKNOWN if UNKNOWN in items else items
         if isinstance(node, ast.Call):
