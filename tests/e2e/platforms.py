@@ -56,7 +56,7 @@ def serve_on_platform(platform, serve, request, tmp_path):
     for server in servers:
         server.kill()
         print(f"console of {server.folder}:\n{server.console()[-4000:]}")
-    assert not any(ended), "a server crashed"
+    assert set(ended) <= {None, 0, -signal.SIGKILL}, "a server crashed"
 
 
 @pytest.fixture

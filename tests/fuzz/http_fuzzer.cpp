@@ -23,7 +23,9 @@ void check_params(std::string_view query) {
       .command = {"program", "{text}", "{name}", "{top}"},
       .params = {{"text", {.default_value = "text", .required = false}},
                  {"name", {.type = Type::name, .default_value = "name", .required = false}},
-                 {"top", {Type::integer, 1, 9, {}, "1", false}},
+                 {"top", {.type = Type::integer, .min = 1, .max = 9, .default_value = "1"}},
+                 {"n", {.type = Type::number, .required = false, .list = true}},
+                 {"day", {.type = Type::date, .required = false}},
                  {"flag", {.type = Type::flag, .required = false}}}};
   try {
     const auto arguments =
