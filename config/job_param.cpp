@@ -71,7 +71,7 @@ bool is_plain_number(std::string_view number) {
   const std::size_t exponent = number.find_first_of("eE");
   const std::string_view digits = number.substr(0, exponent).substr(negative ? 1 : 0);
   const std::string_view whole = digits.substr(0, digits.find('.'));
-  return !(negative && exponent != number.npos) && !whole.empty() && !digits.ends_with('.') &&
+  return (!negative || exponent == number.npos) && !whole.empty() && !digits.ends_with('.') &&
          (whole == "0" || !whole.starts_with('0'));
 }
 

@@ -13,7 +13,7 @@ import tidy
 CORE = r"core/.*|fmt/.*|tidepool/(pool|pool_options|worker_local)\.h"
 NET_OPTIONS = (
     r"net/(options|port_set|cidr|key)\.h|tidepool/(app_settings|pool_options)\.h"
-    r"|core/(format|log|text)\.h"
+    r"|core/(format|log|text|time|url|utc)\.h"
 )
 SYSTEM = r"((sys|linux|netinet)/)?\w+\.h"
 MAY_INCLUDE = {

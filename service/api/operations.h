@@ -42,10 +42,10 @@ net::Deferred cancel_run(Runs& runs, RunQuery query, Show<RunStatus> show);
 // Asks about one run once the reply is due. `ask(runs, query, then)` is a method of Runs, or like
 // one.
 template <typename Value, typename Ask>
-net::Deferred read_run(Runs& runs, Ask ask, RunQuery query, Show<Value> show) {
+net::Deferred read_run(Runs& runs, Ask ask, RunQuery query, const Show<Value>& show) {
   const std::size_t bytes = query.id.size();
   auto start = [&runs, ask = std::move(ask), query = std::move(query),
-                show = std::move(show)](const net::Responder& responder) mutable {
+                show = Show<Value>(show)](const net::Responder& responder) mutable {
     query.abandoned = responder.gone();
     std::invoke(ask, runs, std::move(query), answering<Value>(responder, std::move(show)));
   };
