@@ -23,7 +23,7 @@ void Batch::begin(std::vector<Slice>& slices, Instant now) {
   slices_.swap(slices);
   settled_ = end_ = 0;
   for (const Slice& slice : slices_) end_ += slice.count;
-  progress_.begin(end_);
+  progress_.begin(slices_, end_);
   running_since = now;
   if (std::exchange(interrupted_, false)) {
     stop_ = std::stop_source();
@@ -32,7 +32,10 @@ void Batch::begin(std::vector<Slice>& slices, Instant now) {
 }
 
 void Batch::run() {
+  std::size_t end = 0;
   for (const Slice& slice : slices_) {
+    end += slice.count;
+    if (end <= progress_.finished_) continue;  // One that held the row has reported for it.
     slice.packet->run(slice.first, slice.count, stop_token_, progress_);
     if (!progress_.more_) return;
   }

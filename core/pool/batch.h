@@ -35,6 +35,9 @@ class Batch {
   // Lets no more requests start, and returns those that have not.
   std::vector<Slice> close();
 
+  // While it runs, this must succeed before close(). See Progress::hold().
+  bool try_close() { return progress_.try_close(); }
+
   // Once closed: turns the next `count` requests, which must have returned, into results.
   Tally settle(std::size_t count, std::vector<Result>& results);
 

@@ -91,19 +91,21 @@ Batch::Tally Dispatcher::end(Batch& batch, Instant now, Results& results) {
   return settle(batch, batch.unsettled(), now - batch.running_since, results);
 }
 
-void Dispatcher::split(Batch& batch, Instant now, Results& results) {
+bool Dispatcher::split(Batch& batch, Instant now, Results& results) {
+  if (!batch.try_close()) return false;
   queue_.unpop(batch.close());
   const std::size_t returned = batch.unsettled() - 1;
-  if (returned == 0) return;
+  if (returned == 0) return true;
   // Nobody read the clock between them. They are taken to have been typical, and the last slow.
   const Duration typical = from_seconds(typical_seconds_ * static_cast<double>(returned));
   settle(batch, returned, std::min(typical, now - batch.running_since), results);
+  return true;
 }
 
 void Dispatcher::split_if_slow(Batch& batch, Instant now, Results& results) {
   if (batch.unsettled() < 2 || now - batch.running_since < kSlowBatch) return;
-  split(batch, now, results);
-  typical_seconds_ = std::max(typical_seconds_, to_seconds(kSlowBatch));
+  if (split(batch, now, results))
+    typical_seconds_ = std::max(typical_seconds_, to_seconds(kSlowBatch));
 }
 
 void Dispatcher::interrupt(Batch& batch, Fate why, std::vector<std::stop_source>& stops) {

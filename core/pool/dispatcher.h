@@ -45,8 +45,8 @@ class Dispatcher {
   Batch::Tally end(Batch& batch, Instant now, Results& results);
 
   // Leaves a batch with only the request that is running: those before it become results, and those
-  // behind it return to the queue.
-  void split(Batch& batch, Instant now, Results& results);
+  // behind it return to the queue. False, and nothing is done, if its worker holds the row.
+  bool split(Batch& batch, Instant now, Results& results);
 
   // The same, if the batch has taken so long that the others should not wait for it.
   void split_if_slow(Batch& batch, Instant now, Results& results);

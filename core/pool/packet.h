@@ -38,6 +38,11 @@ class Packet {
   // Whether a running request may be told to stop for this reason. Called with the mutex held too.
   virtual bool yields_to(Fate /*interruption*/) const noexcept { return !lossless; }
 
+  // For a packet behind a gate: how many of the requests that wait there one worker should take
+  // with it, itself included. They run in a row, and have one place in the gate. With the mutex
+  // held too.
+  virtual std::size_t row_size() const noexcept { return 1; }
+
   ResultSink* sink = nullptr;
   std::uint64_t client = 0;  // Clients take turns in the queue.
   Gate* gate = nullptr;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/pool/gate.h"
+#include "core/pool/progress.h"
 
 namespace tidepool::core {
 namespace {
@@ -46,7 +47,8 @@ void RequestQueue::pop(std::size_t most, std::vector<Slice>& taken, std::vector<
     if (!group->gate) {
       pop_from(*group, most, taken, postponed);
     } else if (group->gate->try_enter()) {  // Another pool may have taken the place.
-      pop_from(*group, 1, taken, postponed);
+      const std::size_t row = group->turns.front().slices.front().packet->row_size();
+      pop_from(*group, std::min(row, Progress::kMostRequests), taken, postponed);
       if (taken.empty()) group->gate->leave();
     }
   }

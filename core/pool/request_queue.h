@@ -40,10 +40,10 @@ class RequestQueue {
   void push(Slice slice);
 
   // Appends up to `most` requests from the front to `taken`, and any that it passed over as not
-  // startable to `postponed`. A gated request comes alone, and has entered its gate.
+  // startable to `postponed`. Gated ones come by Packet::row_size(), and have entered their gate.
   void pop(std::size_t most, std::vector<Slice>& taken, std::vector<Slice>& postponed);
 
-  // Returns ungated requests from pop() to the front.
+  // Returns requests from pop() to the front. They do not leave their gate by this.
   void unpop(std::span<const Slice> slices);
 
   // Each appends what it removes. displace() takes the newest requests of whichever client has the

@@ -75,8 +75,7 @@ void WorkerPool::cancel(std::uint64_t client) {
   const Instant now = environment_.now();
   for (const auto& worker : roster_.workers()) {
     Batch& batch = worker->batch;
-    if (!batch.is_active()) continue;
-    dispatcher_.split(batch, now, deferred.results);
+    if (!batch.is_active() || !dispatcher_.split(batch, now, deferred.results)) continue;
     if (batch.last_started().packet->client == client) {
       dispatcher_.interrupt(batch, Fate::cancelled, deferred.stops);
     }
@@ -104,15 +103,20 @@ void WorkerPool::shut_down() {
   Deferred deferred{.call_supervisor = true};
   os::Lock lock(mutex_);
   stopping_ = true;
-  for (const auto& worker : roster_.workers()) {
-    if (!worker->batch.is_active()) continue;
-    dispatcher_.split(worker->batch, environment_.now(), deferred.results);
-    dispatcher_.interrupt(worker->batch, Fate::stopped_running, deferred.stops);
-  }
-  dispatcher_.remove_all(deferred.results);
+  stop_requests(environment_.now(), deferred);
   roster_.set_target(0, deferred.wakes);
   lock.unlock();
   carry_out(deferred);
+}
+
+// A row that is held is passed over, so supervision repeats this.
+void WorkerPool::stop_requests(Instant now, Deferred& deferred) {
+  for (const auto& worker : roster_.workers()) {
+    Batch& batch = worker->batch;
+    if (!batch.is_active() || !dispatcher_.split(batch, now, deferred.results)) continue;
+    dispatcher_.interrupt(batch, Fate::stopped_running, deferred.stops);
+  }
+  dispatcher_.remove_all(deferred.results);
 }
 
 void WorkerPool::configure(const PoolOptions& options) {
@@ -305,6 +309,7 @@ double WorkerPool::read_cpu() {
 }
 
 void WorkerPool::enforce_deadlines(Instant now, Deferred& deferred) {
+  if (stopping_) return stop_requests(now, deferred);
   for (const auto& worker : roster_.workers()) {
     Batch& batch = worker->batch;
     dispatcher_.split_if_slow(batch, now, deferred.results);

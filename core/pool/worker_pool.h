@@ -74,6 +74,7 @@ class WorkerPool final : public Executor {
 
   void carry_out(Deferred& deferred) TIDEPOOL_EXCLUDES(mutex_);
   void wake_if_needed(Instant now, Deferred& deferred) TIDEPOOL_REQUIRES(mutex_);
+  void stop_requests(Instant now, Deferred& deferred) TIDEPOOL_REQUIRES(mutex_);
   std::size_t idle_workers() const TIDEPOOL_REQUIRES(mutex_);
   Oldest oldest(Instant now) const TIDEPOOL_REQUIRES(mutex_);
 
