@@ -51,6 +51,9 @@ class Process {
   // How long the program's children may go on writing after its exit, as a `tee` does.
   static constexpr std::chrono::milliseconds kLastWords{500};
 
+  // Whether what the program writes on its channel ends a wait. If not, drain() fetches it.
+  enum class Channel { heeded, ignored };
+
   // Throws std::system_error if the program cannot be started. None of it has then run.
   explicit Process(const ProcessOptions& options);
 
@@ -67,7 +70,8 @@ class Process {
   // and appends a bounded amount of output. Once the program has exited, and its output is closed
   // or kLastWords has passed, this kills the rest of the tree, appends all that remains in the
   // pipes and returns how it ended. Do not call it after that.
-  std::optional<ProcessExit> exchange(core::Instant deadline, ProcessOutput& output);
+  std::optional<ProcessExit> exchange(core::Instant deadline, ProcessOutput& output,
+                                      Channel channel = Channel::heeded);
 
   // Appends all that has been written so far, without waiting.
   void drain(ProcessOutput& output);

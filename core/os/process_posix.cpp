@@ -210,8 +210,9 @@ struct Process::Native {
   }
 
   // Waits for any pipe or the exit, and serves each that is ready once. True if there may be more.
-  bool serve_pipes(int timeout_ms, ProcessOutput& output) {
-    const auto wanted = static_cast<short>((channel ? POLLIN : 0) | (input.empty() ? 0 : POLLOUT));
+  bool serve_pipes(int timeout_ms, ProcessOutput& output, bool reads_channel) {
+    const auto wanted =
+        static_cast<short>((channel && reads_channel ? POLLIN : 0) | (input.empty() ? 0 : POLLOUT));
     std::array<pollfd, 4> watched = {{{exited.get(), POLLIN},
                                       {in.writer.get(), wanted},
                                       {out.reader.get(), POLLIN},
@@ -281,13 +282,15 @@ Process::Process(const ProcessOptions& options) : native_(std::make_unique<Nativ
 
 Process::~Process() = default;
 
-std::optional<ProcessExit> Process::exchange(core::Instant deadline, ProcessOutput& output) {
+std::optional<ProcessExit> Process::exchange(core::Instant deadline, ProcessOutput& output,
+                                             Channel channel) {
   Native& self = *native_;
   constexpr int kRetryMs = 10;
   const auto left = std::chrono::ceil<std::chrono::milliseconds>(std::min(deadline, self.ends) -
                                                                  core::Clock::now());
   const int longest = self.watch_for_exit() ? INT_MAX : kRetryMs;
-  self.serve_pipes(static_cast<int>(std::clamp<long long>(left.count(), 0, longest)), output);
+  self.serve_pipes(static_cast<int>(std::clamp<long long>(left.count(), 0, longest)), output,
+                   channel == Channel::heeded);
 
   if (!self.has_exited()) return std::nullopt;
   const bool more_may_come = self.out.reader.is_open() || self.err.reader.is_open();
@@ -300,7 +303,7 @@ std::optional<ProcessExit> Process::exchange(core::Instant deadline, ProcessOutp
 // A pipe can be widened to 1 MiB. The bound keeps a program that goes on writing from holding this.
 void Process::drain(ProcessOutput& output) {
   constexpr int kMostReads = 17;
-  for (int reads = 0; reads < kMostReads && native_->serve_pipes(0, output);) ++reads;
+  for (int reads = 0; reads < kMostReads && native_->serve_pipes(0, output, true);) ++reads;
 }
 
 bool Process::wants_input() const { return native_->input.empty() && native_->in.writer.is_open(); }

@@ -182,15 +182,19 @@ Process::~Process() {
   WaitForSingleObject(native_->process.get(), INFINITE);
 }
 
-std::optional<ProcessExit> Process::exchange(core::Instant deadline, ProcessOutput& output) {
+std::optional<ProcessExit> Process::exchange(core::Instant deadline, ProcessOutput& output,
+                                             Channel channel) {
   Native& self = *native_;
-  const std::array watched = {self.writer.event(), self.channel.listen(),  self.out.listen(),
-                              self.err.listen(),   self.interrupted.get(), self.process.get()};
+  const std::array watched = {self.channel.listen(), self.writer.event(),    self.out.listen(),
+                              self.err.listen(),     self.interrupted.get(), self.process.get()};
   const bool had_exited = self.ends != core::Instant::max();
+  const auto awaited = std::span<const HANDLE>(watched)
+                           .first(watched.size() - (had_exited ? 1 : 0))
+                           .subspan(channel == Channel::heeded ? 0 : 1);
   const auto left = std::chrono::ceil<std::chrono::milliseconds>(std::min(deadline, self.ends) -
                                                                  core::Clock::now());
   if (WaitForMultipleObjects(
-          static_cast<DWORD>(watched.size() - (had_exited ? 1 : 0)), watched.data(), FALSE,
+          static_cast<DWORD>(awaited.size()), awaited.data(), FALSE,
           static_cast<DWORD>(std::clamp<long long>(left.count(), 0, INFINITE))) == WAIT_FAILED) {
     throw win32_error("cannot wait for a process");
   }

@@ -54,11 +54,29 @@ Failure Job::note_problem() {
   return failure;
 }
 
+Launch Job::launch_for(const JobCall& call) const {
+  Launch launch{settings_, call, check(call.arguments), core::Clock::now() + settings_.timeout};
+  introduce(call, launch.invocation.variables);
+  return launch;
+}
+
+std::size_t Job::row_size() const { return processes_ ? processes_->row_size() : 1; }
+
+void Job::run_row(std::span<const JobCall* const> calls, CallRow& row) {
+  std::vector<Launch> launches;
+  launches.reserve(calls.size());
+  try {
+    for (const JobCall* call : calls) launches.push_back(launch_for(*call));
+  } catch (const BadParams&) {
+    // That one hears of it when it is run alone.
+  }
+  processes_->run_row(launches, row);
+}
+
 JobResult Job::run(const JobCall& call) {
   using End = JobResult::End;
   try {
-    Launch launch{settings_, call, check(call.arguments), core::Clock::now() + settings_.timeout};
-    introduce(call, launch.invocation.variables);
+    const Launch launch = launch_for(call);
     if (call.stop.stop_requested() || call.kill.stop_requested())
       return {End::stopped, {}, {kStopped}};
     if (!settings_.refusal.empty()) throw StartFailure(End::cannot_start, {settings_.refusal});

@@ -4,6 +4,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -39,6 +40,13 @@ class Job {
   // On a worker, whose pool is charged for the CPU.
   JobResult run(const JobCall& call);
 
+  // How many calls are worth sending to a process together. Above 1 only for a tiny function.
+  std::size_t row_size() const;
+
+  // On a worker. Runs as many of these as can go together to a process that is ready, which may be
+  // none. Unless it throws, those that have not ended when it returns have not begun.
+  void run_row(std::span<const JobCall* const> calls, CallRow& row);
+
   // Looks on the disk for what it needs to start, if it never has or something was lacking. For
   // one thread.
   void check_disk(core::Instant now);
@@ -47,6 +55,7 @@ class Job {
   ProcessSet* processes() const { return processes_.get(); }
 
  private:
+  Launch launch_for(const JobCall& call) const;
   JobResult run_cold(const Launch& launch);
   Failure note_problem();
 

@@ -61,8 +61,8 @@ class RunWatcher {
   // Secrets are masked.
   virtual void wrote_errors(std::string_view bytes) = 0;
 
-  // Called as a limit is passed, so that the caller need not wait out grace_ms. Job::run returns
-  // the same result once the process tree is gone.
+  // Called if the program outlives a limit, so that the caller need not wait out grace_ms. Job::run
+  // returns the same result once the process tree is gone.
   virtual void cut_short(const JobResult& result) = 0;
 
  protected:
@@ -81,6 +81,19 @@ struct JobCall {
   std::stop_token stop;                    // Asks as Ctrl+C would, and kills after grace_ms.
   std::stop_token kill;                    // Kills at once, in the thread that asks.
   RunWatcher* watcher = nullptr;
+};
+
+// Hears of calls that go to one process together, on their worker.
+class CallRow {
+ public:
+  // The next in order has ended.
+  virtual void ended(JobResult result) = 0;
+
+  // The last of the first `count` is under way. Those behind it have not begun, and never will.
+  virtual void keep_only(std::size_t count) = 0;
+
+ protected:
+  ~CallRow() = default;
 };
 
 }  // namespace tidepool::service

@@ -21,8 +21,8 @@ JobProcess::JobProcess(const os::ProcessOptions& options, JobRecord& record)
       measure_interval_(kShortestInterval),
       measure_due_(core::Clock::now() + kShortestInterval) {}
 
-void JobProcess::exchange(core::Instant deadline) {
-  if (!exit_) exit_ = tree_.exchange(std::min(deadline, measure_due_), output_);
+void JobProcess::exchange(core::Instant deadline, os::Process::Channel channel) {
+  if (!exit_) exit_ = tree_.exchange(std::min(deadline, measure_due_), output_, channel);
 }
 
 bool JobProcess::is_found_over_memory(core::Instant now) {

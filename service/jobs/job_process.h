@@ -16,7 +16,8 @@ class JobProcess {
   JobProcess(const os::ProcessOptions& options, JobRecord& record);
 
   // Moves input and output once, waiting until the deadline or the next measurement at most.
-  void exchange(core::Instant deadline);
+  void exchange(core::Instant deadline,
+                os::Process::Channel channel = os::Process::Channel::heeded);
 
   // Takes in all that has been written so far.
   void drain() { tree_.drain(output_); }

@@ -82,18 +82,32 @@ JobResult ProcessSet::run(const Launch& launch) {
                      {"the job's files changed each time that its runner had started"});
 }
 
+void ProcessSet::run_row(std::span<const Launch> launches, CallRow& row) {
+  if (launches.empty()) return;
+  const std::string owner = owner_of(launches.front().call.caller);
+  const auto others = std::ranges::find_if(
+      launches, [&](const Launch& launch) { return owner_of(launch.call.caller) != owner; });
+  Loan loan(*this);
+  if (ask_for_process(launches.front().call, loan.waiter)) {
+    loan.waiter.process->run_row({launches.begin(), others}, row);
+  }
+}
+
+// Joins the waiters. True if it has a process at once.
+bool ProcessSet::ask_for_process(const JobCall& call, Waiter& waiter) {
+  const os::Lock lock(mutex_);
+  waiter.id = ++last_call_;
+  waiters_.push_back(&waiter);
+  policy_.call(waiter.id, owner_of(call.caller));
+  act(core::Clock::now());
+  return waiter.process != nullptr;
+}
+
 // False if the call is stopped first.
 bool ProcessSet::borrow(const Launch& launch, Waiter& waiter) {
   const JobCall& call = launch.call;
   const auto is_stopped = [&] { return call.stop.stop_requested() || call.kill.stop_requested(); };
-  {
-    const os::Lock lock(mutex_);
-    waiter.id = ++last_call_;
-    waiters_.push_back(&waiter);
-    policy_.call(waiter.id, owner_of(call.caller));
-    act(core::Clock::now());
-    if (waiter.process) return !is_stopped();
-  }
+  if (ask_for_process(call, waiter)) return !is_stopped();
   const core::this_worker::SettingUp setting_up;
   const auto wake_up = [&] { waiter.woken.set(); };
   const std::stop_callback on_stop(call.stop, wake_up);
@@ -185,7 +199,7 @@ void ProcessSet::start_process(ProcessId id, bool is_awaited, const std::stop_to
   std::unique_ptr<RunnerProcess> process;
   try {
     const RunnerStart start(job_, low_priority_, is_awaited);
-    process = std::make_unique<RunnerProcess>(job_, start, record_, cancel);
+    process = std::make_unique<RunnerProcess>(job_, start, record_, pace_, cancel);
   } catch (const std::exception& error) {
     const os::Lock lock(mutex_);
     const core::Instant now = core::Clock::now();

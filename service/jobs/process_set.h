@@ -6,6 +6,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <span>
 #include <stop_token>
 #include <vector>
 
@@ -32,6 +33,10 @@ class ProcessSet {
 
   // On a worker. Throws if the script never began.
   JobResult run(const Launch& launch);
+
+  // See Job.
+  std::size_t row_size() const { return pace_.row_size(); }
+  void run_row(std::span<const Launch> launches, CallRow& row);
 
   // Drops the idle processes that have died, and does what has come due. Call it again by the time
   // that it returns, and about once a second.
@@ -72,6 +77,7 @@ class ProcessSet {
 
   class Loan;
 
+  bool ask_for_process(const JobCall& call, Waiter& waiter) TIDEPOOL_EXCLUDES(mutex_);
   bool borrow(const Launch& launch, Waiter& waiter) TIDEPOOL_EXCLUDES(mutex_);
   void give_back(ProcessId id, RunnerProcess& process) TIDEPOOL_EXCLUDES(mutex_);
   void start_process(ProcessId id, bool is_awaited, const std::stop_token& cancel)
@@ -92,6 +98,7 @@ class ProcessSet {
   const std::function<void()> wake_;
   log::Throttle complaints_, failures_;
   os::Event emptied_;
+  FunctionPace pace_;
 
   mutable os::Mutex mutex_;
   ProcessPolicy policy_ TIDEPOOL_GUARDED_BY(mutex_);

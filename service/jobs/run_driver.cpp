@@ -11,6 +11,13 @@
 #include "service/jobs/failure_text.h"
 
 namespace tidepool::service {
+namespace {
+
+// Most programs go as soon as they are asked. A caller that hears of the limit only then can try
+// again at once, without meeting what the last run still holds.
+constexpr std::chrono::milliseconds kTimeToGoBeforeReply{250};
+
+}  // namespace
 
 InputReader::InputReader(const JobInput& input)
     : bytes_(input.bytes), left_(input.file.empty() ? input.bytes.size() : input.size) {
@@ -35,18 +42,24 @@ void InputReader::append_piece(std::string& text) {
 
 RunDriver::RunDriver(const Launch& launch, JobProcess& process, std::string head, InputReader input,
                      bool has_channel)
+    : RunDriver(launch, process) {
+  head_ = std::move(head);
+  input_ = std::move(input);
+  has_channel_ = has_channel;
+  take_charge();
+}
+
+RunDriver::RunDriver(const Launch& launch, JobProcess& process)
     : job_(launch.job),
       call_(launch.call),
       process_(process),
-      head_(std::move(head)),
-      input_(std::move(input)),
-      has_channel_(has_channel),
       relay_(job_, launch.invocation.secrets, call_.watcher),
       deadline_(launch.deadline),
-      on_stop_(call_.stop, OnStop{*this}),
       on_kill_(call_.kill, OnKill{*this}) {
   core::this_worker::add_child_cpu(0);
 }
+
+void RunDriver::take_charge() { on_stop_.emplace(call_.stop, OnStop{*this}); }
 
 // A second Ctrl+C would break into the cleaning up that the first began.
 void RunDriver::OnStop::operator()() const {
@@ -67,8 +80,8 @@ void RunDriver::feed() {
 
 void RunDriver::relay_output() {
   os::ProcessOutput& output = process_.output();
-  // A function's output is what it returns, so all that it prints is its standard error.
-  job_.function.empty() ? relay_.add_output(output.out) : relay_.add_errors(output.out);
+  // A function's output is what it returns, and its runner uses this pipe only to wake the worker.
+  if (job_.function.empty()) relay_.add_output(output.out);
   relay_.add_errors(output.err);
   output.out.clear();
   output.err.clear();
@@ -76,7 +89,7 @@ void RunDriver::relay_output() {
 
 void RunDriver::step() {
   feed();
-  process_.exchange(deadline_);
+  process_.exchange(std::min(deadline_, tell_at_));
   relay_output();
   const core::Instant now = core::Clock::now();
   enforce(now, process_.is_found_over_memory(now), !process_.exit());
@@ -99,8 +112,12 @@ void RunDriver::enforce(core::Instant now, bool is_over_memory, bool is_running)
                   relay_.explained_errors()},
                  now);
   }
+  if (cut_ && is_running && now >= tell_at_) {
+    tell_at_ = core::Instant::max();
+    call_.watcher->cut_short(*cut_);
+  }
   // A tree that is over its memory gets no grace in which to take more.
-  if (cut_ && (now >= deadline_ || is_over_memory || call_.kill.stop_requested())) {
+  if (is_cut_short() && (now >= deadline_ || is_over_memory || call_.kill.stop_requested())) {
     process_.tree().kill();
     is_killed_ = true;
   }
@@ -109,12 +126,13 @@ void RunDriver::enforce(core::Instant now, bool is_over_memory, bool is_running)
 void RunDriver::cut_at_limit(Failure failure, core::Instant now) {
   cut_ = {JobResult::End::over_limit, {}, std::move(failure)};
   deadline_ = now + job_.grace;
-  OnStop{*this}();
-  if (call_.watcher) call_.watcher->cut_short(*cut_);
+  if (on_stop_) OnStop{*this}();
+  if (call_.watcher) tell_at_ = now + kTimeToGoBeforeReply;
 }
 
 JobResult RunDriver::finish(const std::optional<os::ProcessExit>& exit) {
-  relay_output();
+  // Nothing says which run of a row wrote to the pipe. It is kept for one that needs explaining.
+  if (on_stop_ || !exit || !exit->succeeded()) relay_output();
   if (!is_over()) enforce(core::Clock::now(), process_.tree().exceeds_memory(), false);
   if (!cut_ && relay_.has_too_much_output()) enforce(core::Clock::now(), false, false);
   relay_.finish();

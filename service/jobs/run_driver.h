@@ -47,6 +47,12 @@ class RunDriver {
   RunDriver(const Launch& launch, JobProcess& process, std::string head, InputReader input,
             bool has_channel);
 
+  // For a run that has been sent already, with others behind it. The process may be at any of them,
+  // so it is neither signalled nor held to this run's limits until take_charge(), which must come
+  // before step().
+  RunDriver(const Launch& launch, JobProcess& process);
+  void take_charge();
+
   // Waits for the process to do something, for a fraction of a second at most.
   void step();
 
@@ -54,7 +60,7 @@ class RunDriver {
   bool is_over() const { return is_killed_ || process_.exit(); }
 
   // Whether the process has been asked to stop.
-  bool is_cut_short() const { return cut_.has_value(); }
+  bool is_cut_short() const { return cut_ && on_stop_; }
 
   bool has_input_left() const { return input_.size_left() > 0; }
   OutputRelay& relay() { return relay_; }
@@ -82,14 +88,15 @@ class RunDriver {
   const JobCall& call_;
   JobProcess& process_;
   std::string head_;
-  InputReader input_;
-  const bool has_channel_;
+  InputReader input_{JobInput()};
+  bool has_channel_ = true;
   OutputRelay relay_;
   core::Instant deadline_;  // The time limit, and after a cut the end of the grace.
   std::optional<JobResult> cut_;
+  core::Instant tell_at_ = core::Instant::max();  // When the watcher is to hear of that cut.
   bool is_killed_ = false;
   std::atomic<core::Instant> interrupted_at_{core::Instant::max()};
-  std::stop_callback<OnStop> on_stop_;
+  std::optional<std::stop_callback<OnStop>> on_stop_;  // Once it is in charge.
   std::stop_callback<OnKill> on_kill_;
 };
 

@@ -1,6 +1,7 @@
 #include "service/jobs/runner_process.h"
 
 #include <algorithm>
+#include <iterator>
 #include <stdexcept>
 #include <utility>
 
@@ -13,6 +14,9 @@ namespace {
 
 // After a longer pause, the processes that began meanwhile are passed over rather than examined.
 constexpr std::chrono::milliseconds kLongestPauseExamined{10};
+
+// A runner takes this in one read, so it has read all of a row or none.
+constexpr std::size_t kMostRowBytes = 32 << 10;
 
 std::string list_positions(const Invocation& invocation) {
   std::string text;
@@ -31,10 +35,11 @@ StartFailure not_ready_in_time(const config::JobSettings& job) {
 }
 
 RunnerProcess::RunnerProcess(const config::JobSettings& job, const RunnerStart& start,
-                             JobRecord& record, const std::stop_token& cancel)
+                             JobRecord& record, FunctionPace& pace, const std::stop_token& cancel)
     : job_(job),
       is_custom_(job.warm == config::Warm::custom),
       is_function_(!job.function.empty()),
+      pace_(pace),
       process_(start.options(), record) {
   process_.tree().send(std::string(start.source()));
   wait_until_ready(cancel);
@@ -103,7 +108,8 @@ void RunnerProcess::poll_idle() {
   if (!complaint_.empty()) state_ = State::broken;
 }
 
-std::string RunnerProcess::head_of(const Launch& launch, std::uint64_t input_size) const {
+void RunnerProcess::add_head(const Launch& launch, std::uint64_t input_size,
+                             std::string& text) const {
   const Invocation& invocation = launch.invocation;
   std::string arguments, variables;
   if (!is_function_) {
@@ -117,20 +123,30 @@ std::string RunnerProcess::head_of(const Launch& launch, std::uint64_t input_siz
                                                    : invocation.typed_params;
   const std::string cwd = core::to_utf8(invocation.cwd),
                     file = core::to_utf8(launch.call.input.file);
-  if (is_custom_ || (params.empty() && cwd.empty() && file.empty())) {
-    return fmt::format("run {} {} {}\n{}{}", arguments.size(), variables.size(), input_size,
-                       arguments, variables);
+  const auto end = std::back_inserter(text);
+  fmt::format_to(end, "run {} {} {}", arguments.size(), variables.size(), input_size);
+  const bool has_extras = !is_custom_ && !(params.empty() && cwd.empty() && file.empty());
+  if (has_extras) fmt::format_to(end, " {} {} {}", params.size(), cwd.size(), file.size());
+  text.append("\n").append(arguments).append(variables);
+  if (has_extras) text.append(params).append(cwd).append(file);
+}
+
+void RunnerProcess::begin_sending() {
+  // What a fresh process wrote as it did the script's imports is the start of the script's output.
+  if (is_custom_ || is_function_ || !is_used_once(job_)) {
+    process_.output().out.clear();
+    process_.output().err.clear();
   }
-  return fmt::format("run {} {} {} {} {} {}\n{}{}{}{}{}", arguments.size(), variables.size(),
-                     input_size, params.size(), cwd.size(), file.size(), arguments, variables,
-                     params, cwd, file);
+  has_read_runs_ = false;
+  state_ = State::broken;  // Unless all goes well.
 }
 
 std::optional<JobResult> RunnerProcess::run(const Launch& launch) {
   // Our own runners open an input's file for themselves.
   const JobInput& given = launch.call.input;
   InputReader input(is_custom_ || given.file.empty() ? given : JobInput{});
-  std::string head = head_of(launch, input.size_left());
+  std::string head;
+  add_head(launch, input.size_left(), head);
 
   // A function's process is spared these system calls: it may keep children, and one that has died
   // shows by leaving the run unread.
@@ -140,17 +156,14 @@ std::optional<JobResult> RunnerProcess::run(const Launch& launch) {
     if (now > members_noted_at_ + kLongestPauseExamined) process_.tree().note_members();
   }
   if (state_ != State::ready) return std::nullopt;
-  // What a fresh process wrote as it did the script's imports is the start of the script's output.
-  if (is_custom_ || is_function_ || !is_used_once(job_)) {
-    process_.output().out.clear();
-    process_.output().err.clear();
-  }
+  begin_sending();
+  unanswered_ = 1;
 
   std::optional<JobResult> result;
-  state_ = State::broken;  // Unless all goes well.
   try {
     RunDriver driver(launch, process_, std::move(head), std::move(input), true);
-    result = follow(driver);
+    Answer answer;
+    result = follow(driver, answer);
   } catch (const std::exception& error) {
     state_ = State::broken;
     return broken_run(error);
@@ -161,24 +174,119 @@ std::optional<JobResult> RunnerProcess::run(const Launch& launch) {
   return result;
 }
 
+// A process's memory cannot be charged to one run of several, so a job with that limit has no rows.
+std::size_t RunnerProcess::send_row(std::span<const Launch> launches) {
+  if (state_ != State::ready || job_.max_memory_bytes != 0) return 0;
+  std::string text;
+  std::size_t count = 0;
+  for (const Launch& launch : launches) {
+    const JobCall& call = launch.call;
+    const bool is_stopped = call.stop.stop_requested() || call.kill.stop_requested();
+    if (is_stopped || !call.input.file.empty() || call.input.bytes.size() > kMostRowBytes) break;
+    const std::size_t before = text.size();
+    add_head(launch, call.input.bytes.size(), text);
+    text += call.input.bytes;
+    if (text.size() > kMostRowBytes) {
+      text.resize(before);
+      break;
+    }
+    if (runs_ + ++count == job_.max_runs) break;
+  }
+  if (count == 0) return 0;
+  begin_sending();
+  process_.tree().send(std::move(text));
+  return count;
+}
+
+void RunnerProcess::run_row(std::span<const Launch> launches, CallRow& row) {
+  const core::Instant due = core::Clock::now() + FunctionPace::kLongestRow;
+  unanswered_ = send_row(launches);
+  for (std::size_t i = 0; unanswered_ > 0; ++i) {
+    const Launch& launch = launches[i];
+    std::optional<JobResult> result;
+    bool was_in_charge = false;
+    state_ = State::broken;
+    {
+      RunDriver driver(launch, process_);
+      Answer answer;
+      read_channel(driver, answer);
+      if (unanswered_ > 1) await_or_take_back(driver, answer, launch, due);
+      if (!answer.is_whole()) {
+        unanswered_ = 1;
+        row.keep_only(i + 1);
+        driver.take_charge();
+        was_in_charge = true;
+      }
+      result = follow(driver, answer);
+    }
+    if (was_in_charge && launch.call.stop.stop_requested()) state_ = State::broken;
+    if (launch.call.kill.stop_requested()) state_ = State::broken;
+    if (!result) break;
+    // As with a run alone, what has been cut short is dead before its result is final.
+    if (--unanswered_ == 0 && state_ == State::broken) process_.tree().kill();
+    row.ended(std::move(*result));
+    if (unanswered_ == 0) row.keep_only(i + 1);
+  }
+  if (owes_dropped_) await_dropped();
+}
+
+// Returns with the whole answer, or once no run behind this one can begin. The runner looks for
+// "back" after each answer, so that is so if the answer was still to be written after "back" was.
+void RunnerProcess::await_or_take_back(RunDriver& driver, Answer& answer, const Launch& launch,
+                                       core::Instant due) {
+  os::Process& tree = process_.tree();
+  while (!answer.is_whole() && !driver.is_over() && !owes_dropped_) {
+    const core::Instant now = core::Clock::now();
+    if (now >= due && !tree.has_unread_input()) {
+      has_read_runs_ = owes_dropped_ = true;
+      tree.send("back\n");
+      process_.drain();
+    } else {
+      if (now >= launch.deadline && tree.has_unread_input()) tree.kill();
+      // To wake for each answer would cost more than the run did. The runner writes a byte to its
+      // standard output at the end of a row.
+      process_.exchange(std::max(due, now + std::chrono::milliseconds(1)),
+                        os::Process::Channel::ignored);
+      process_.drain();
+      bound_early_output();
+      process_.is_found_over_memory(now);  // For the pool's count of processor time.
+    }
+    read_channel(driver, answer);
+  }
+}
+
+void RunnerProcess::await_dropped() {
+  const core::Instant deadline = core::Clock::now() + job_.timeout;
+  const State after = std::exchange(state_, State::broken);
+  if (after == State::broken) return;
+  std::optional<std::string> line;
+  while (!(line = process_.take_line()) && !process_.exit() && core::Clock::now() < deadline) {
+    process_.exchange(deadline);
+    bound_early_output();
+  }
+  owes_dropped_ = false;
+  if (line == "dropped") state_ = after;
+}
+
 // Lines count before the exit that followed them, however late they are noticed.
-std::optional<JobResult> RunnerProcess::follow(RunDriver& driver) {
-  Answer answer;
-  while (!answer.exit && !answer.is_stale && !driver.is_over()) {
+std::optional<JobResult> RunnerProcess::follow(RunDriver& driver, Answer& answer) {
+  while (!answer.is_whole() && !driver.is_over()) {
     driver.step();
     read_channel(driver, answer);
   }
   if (answer.exit) {
+    has_read_runs_ = true;
     JobResult result = finish(driver, *answer.exit);
     result.output_is_json = answer.is_json;
     return result;
   }
-  if (answer.is_stale && !driver.is_cut_short()) {
-    state_ = State::finished;
+  if (answer.is_whole() && !driver.is_cut_short()) {
+    state_ = answer.is_stale ? State::finished : State::ready;
     return std::nullopt;
   }
   // A function is called only once its whole run has been read.
-  if (is_function_ && !driver.is_cut_short() && process_.tree().has_unread_input()) {
+  if (is_function_ && !driver.is_cut_short() && !has_read_runs_ &&
+      process_.tree().has_unread_input()) {
     complaint_ = "it ended between runs";
     return std::nullopt;
   }
@@ -191,7 +299,7 @@ std::optional<JobResult> RunnerProcess::follow(RunDriver& driver) {
 
 void RunnerProcess::read_channel(RunDriver& driver, Answer& answer) {
   std::string& channel = process_.output().channel;
-  while (!answer.exit && !answer.is_stale) {
+  while (!answer.is_whole()) {
     if (!answer.payload) {
       const std::optional<std::string> line = process_.take_line();
       if (!line) return;
@@ -215,13 +323,19 @@ void RunnerProcess::read_line(std::string_view line, Answer& answer) {
   const auto number = core::parse_number<long long>(core::take_word(line));
   if (verb == "stale" && rest.empty()) {
     answer.is_stale = true;
+  } else if (verb == "dropped" && rest.empty() && std::exchange(owes_dropped_, false)) {
+    answer.is_dropped = true;
   } else if (verb == "leaving") {
     complaint_ = rest;
   } else if (verb == "done" && number && line.empty()) {
     answer.exit = {*number};
+    if (is_function_) pace_.note_failure();
   } else if (is_function_ && (verb == "returned" || verb == "errors") && number && *number >= 0) {
     answer.payload = {static_cast<std::size_t>(*number), verb == "returned"};
-    answer.is_json = line == "json";
+    answer.is_json = core::take_word(line) == "json";
+    if (const auto microseconds = core::parse_number<std::uint32_t>(line)) {
+      pace_.note(std::chrono::microseconds(*microseconds), answer.payload->size_left);
+    }
   } else {
     throw std::runtime_error("the runner wrote a line that is not in the protocol");
   }
@@ -242,15 +356,17 @@ JobResult RunnerProcess::finish(RunDriver& driver, const os::ProcessExit& exit) 
   members_noted_at_ = core::Clock::now();
   if (!is_function_ || !exit.succeeded()) process_.drain();
   JobResult result = driver.finish(exit);
+  ++runs_;
   if (driver.is_over() || driver.is_cut_short()) return result;
 
   const std::string& channel = process_.output().channel;
-  if (!channel.empty() && !channel.starts_with("stale")) {
+  const bool expects_more = unanswered_ > 1 || owes_dropped_;
+  if (!channel.empty() && !expects_more && !channel.starts_with("stale")) {
     complaint_ = "it wrote on its channel after the end of a run";
   } else if (driver.has_input_left() || (is_custom_ && tree.has_unread_input())) {
     complaint_ = "it ended a run before it had read the input";
   } else {
-    const bool has_done_enough = ++runs_ == job_.max_runs || is_used_once(job_);
+    const bool has_done_enough = runs_ == job_.max_runs || is_used_once(job_);
     state_ = has_done_enough || !complaint_.empty() ? State::finished : State::ready;
   }
   return result;

@@ -33,7 +33,10 @@ RunArguments arguments_of(const RunRecord& record, std::string_view params, RunF
 }
 
 Execution::Tally Execution::run(std::stop_token kill) {
-  JobResult result = call_job(std::move(kill));
+  return conclude(prepare(std::move(kill)) ? placement_.job->run(call_) : *refusal_);
+}
+
+Execution::Tally Execution::conclude(JobResult result) {
   if (will_try_again(result)) return {core::Outcome::failed, result.end != End::shortage};
   if (output_mask_) {
     const std::string rest = output_mask_->finish();
@@ -44,50 +47,55 @@ Execution::Tally Execution::run(std::stop_token kill) {
   return *tally_;
 }
 
-JobResult Execution::call_job(std::stop_token kill) {
-  namespace fs = std::filesystem;
+const JobCall* Execution::prepare(std::stop_token kill) {
   const RunRecord& record = order_.record;
   const RunStatus& status = record.status;
-  const std::string input =
-      order_.input.bytes ? order_.input.bytes->read(0, std::string::npos) : "";
-  JobCall call{.arguments = arguments_of(record, order_.input.params, order_.folder.get()),
-               .input = {.bytes = input, .size = input.size()},
-               .run = status.id,
-               .peer = status.peer,
-               .caller = &status.caller,
-               .event = record.event,
-               .attempt = status.detached ? status.earlier.size() + 1 : 0,
-               .stop = stop_.get_token(),
-               .kill = std::move(kill),
-               .watcher = this};
+  if (order_.input.bytes) input_ = order_.input.bytes->read(0, std::string::npos);
+  call_ = {.arguments = arguments_of(record, order_.input.params, order_.folder.get()),
+           .input = {.bytes = input_, .size = input_.size()},
+           .run = status.id,
+           .peer = status.peer,
+           .caller = &status.caller,
+           .event = record.event,
+           .attempt = status.detached ? status.earlier.size() + 1 : 0,
+           .stop = stop_.get_token(),
+           .kill = std::move(kill),
+           .watcher = this};
+  refusal_ = set_up();
+  return refusal_ ? nullptr : &call_;
+}
+
+std::optional<JobResult> Execution::set_up() {
+  namespace fs = std::filesystem;
   try {
-    for (const InputFile& file : record.input_files) {
+    for (const InputFile& file : order_.record.input_files) {
       const fs::path path = order_.folder->path() / core::path_from_utf8(file.path);
       if (!fs::exists(path)) {
-        return {End::cannot_start, {}, {"its input is no longer in the folder beside the store"}};
+        return JobResult{
+            End::cannot_start, {}, {"its input is no longer in the folder beside the store"}};
       }
-      if (file.param.empty()) call.input = {.file = path, .size = file.size};
+      if (file.param.empty()) call_.input = {.file = path, .size = file.size};
     }
     if (job_.has_out_folder) {
-      call.arguments.out = (order_.folder->make() / RunFolder::kResults).make_preferred();
-      remove_tree(call.arguments.out);
-      if (!fs::create_directory(call.arguments.out)) {
-        return {End::shortage, {}, {"the files of its last attempt cannot be deleted"}};
+      call_.arguments.out = (order_.folder->make() / RunFolder::kResults).make_preferred();
+      remove_tree(call_.arguments.out);
+      if (!fs::create_directory(call_.arguments.out)) {
+        return JobResult{End::shortage, {}, {"the files of its last attempt cannot be deleted"}};
       }
     }
   } catch (const std::runtime_error& error) {
-    return {End::shortage, {}, {error.what()}};
+    return JobResult{End::shortage, {}, {error.what()}};
   }
   try {
     if (has_secrets(job_)) {
-      std::vector<std::string> secrets = placement_.job->check(call.arguments).secrets;
+      std::vector<std::string> secrets = placement_.job->check(call_.arguments).secrets;
       secrets.insert(secrets.end(), job_.secrets.begin(), job_.secrets.end());
       output_mask_.emplace(std::move(secrets));
     }
   } catch (const BadParams& error) {
-    return {End::bad_params, {}, {error.what()}};
+    return JobResult{End::bad_params, {}, {error.what()}};
   }
-  return placement_.job->run(call);
+  return std::nullopt;
 }
 
 bool Execution::will_try_again(const JobResult& result) {

@@ -32,12 +32,18 @@ class Execution final : private RunWatcher {
 
   Tally run(std::stop_token kill);
 
+  // The parts of run() before and after the job's. Null if the job is not to be called.
+  const JobCall* prepare(std::stop_token kill);
+  Tally conclude(JobResult result);
+
+  const LaunchOrder& order() const { return order_; }
+
  private:
   void wrote_output(std::string_view bytes) override;
   void wrote_errors(std::string_view bytes) override;
   void cut_short(const JobResult& result) override;
 
-  JobResult call_job(std::stop_token kill);
+  std::optional<JobResult> set_up();
   bool will_try_again(const JobResult& result);
   RunEnd end_for(const JobResult& result) const;
   void collect_results(JobResult& result);
@@ -52,6 +58,9 @@ class Execution final : private RunWatcher {
   std::stop_source stop_;
   const core::Instant began_ = core::Clock::now();
 
+  std::string input_;
+  JobCall call_;
+  std::optional<JobResult> refusal_;  // Why the job is not to be called.
   std::optional<SecretMask> output_mask_;
   std::vector<ResultFile> files_;
   std::shared_ptr<const Spool> reply_;

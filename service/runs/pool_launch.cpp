@@ -3,11 +3,31 @@
 #include <atomic>
 #include <limits>
 #include <utility>
+#include <vector>
 
 #include "core/pool/progress.h"
+#include "service/jobs/job.h"
+#include "service/jobs/run_driver.h"
 #include "service/runs/execution.h"
 
 namespace tidepool::service {
+namespace {
+
+// Tells the pool how its running request has ended.
+template <typename Work>
+void finish_with(core::Progress& progress, const std::string& id, Work work) noexcept {
+  Execution::Tally tally;
+  try {
+    tally = work();
+  } catch (const std::exception& error) {
+    log::warn("run {} has failed in the server: {}", id, error.what());
+    tally = {core::Outcome::failed, false};
+  }
+  if (tally.outcome == core::Outcome::failed && tally.is_excused) progress.excuse_failure();
+  progress.finish(tally.outcome);
+}
+
+}  // namespace
 
 // The registry keeps it for as long as a pool has it.
 class PoolLauncher::PoolTask final : public RunTask, public core::Packet {
@@ -57,23 +77,12 @@ class PoolLauncher::PoolTask final : public RunTask, public core::Packet {
     stop_.request_stop();
   }
 
-  void run(std::size_t /*first*/, std::size_t /*count*/, const std::stop_token& stop,
-           core::Progress& progress) noexcept override {
-    Execution::Tally tally;
-    try {
-      owner_.registry_.with([this](Registry& registry) { registry.taken(id); });
-      decided_.wait();
-      if (order_) {
-        const std::stop_callback pass_on(stop, [this] { stop_.request_stop(); });
-        tally = Execution(owner_.registry_, *placement_, *std::exchange(order_, {}), stop_)
-                    .run(kill_.get_token());
-      }
-    } catch (const std::exception& error) {
-      log::warn("run {} has failed in the server: {}", id, error.what());
-      tally = {core::Outcome::failed, false};
-    }
-    if (tally.outcome == core::Outcome::failed && tally.is_excused) progress.excuse_failure();
-    progress.finish(tally.outcome);
+  void run(std::size_t first, std::size_t count, const std::stop_token& stop,
+           core::Progress& progress) noexcept override;
+
+  // A stored run waits for the disk before it starts, so it is never in a row.
+  std::size_t row_size() const noexcept override {
+    return caller_ && !placement_->settings->history ? placement_->job->row_size() : 1;
   }
 
   std::size_t startable() const noexcept override { return !caller_ || caller_->may_start(); }
@@ -85,6 +94,14 @@ class PoolLauncher::PoolTask final : public RunTask, public core::Packet {
   const std::string id;
 
  private:
+  friend class Row;
+
+  // After Registry::taken().
+  std::optional<LaunchOrder> await_order() {
+    decided_.wait();
+    return std::exchange(order_, {});
+  }
+
   PoolLauncher& owner_;
   const std::shared_ptr<const Placement> placement_;
   const std::shared_ptr<Attachment> caller_;
@@ -97,6 +114,119 @@ class PoolLauncher::PoolTask final : public RunTask, public core::Packet {
   std::atomic<bool> watches_caller_{false};
   std::optional<std::stop_callback<std::function<void()>>> on_gone_;
 };
+
+// The tiny runs that a worker has taken together, offered to their job at once. The pool's row is
+// held for as long as any behind the running one may have begun.
+class PoolLauncher::Row final : private CallRow {
+ public:
+  Row(PoolTask& first, const std::stop_token& stop, core::Progress& progress)
+      : registry_(first.owner_.registry_),
+        placement_(first.placement_),
+        stop_(stop),
+        progress_(progress) {}
+
+  // False if even the first has yet to be run. The pool sees to any others that have.
+  bool run(PoolTask& first) noexcept {
+    try {
+      take(first);
+      if (calls_.size() > 1) placement_->job->run_row(calls_, *this);
+      keep_only(ended_);
+    } catch (const std::exception& error) {
+      // Any of them may have begun, so none may be run again.
+      while (ended_ < kept_) end_next([&] { return broken_run(error); });
+      progress_.release();
+    }
+    return ended_ > 0;
+  }
+
+ private:
+  struct Member {
+    PoolTask* task;
+    std::optional<Execution> execution;  // None if it has ended while it waited.
+  };
+
+  void take(PoolTask& first) {
+    const std::span<const core::Slice> behind = progress_.hold();
+    std::size_t size = 1;
+    const auto task_at = [&](std::size_t i) {
+      return i == 0 ? &first : static_cast<PoolTask*>(behind[i - 1].packet);
+    };
+    const auto fits = [&](const PoolTask* task) {
+      return task->caller_ && task->placement_ == placement_;
+    };
+    while (size <= behind.size() && fits(task_at(size))) ++size;
+    if (size == 1) return;
+
+    members_ = std::vector<Member>(size);
+    calls_.reserve(size);
+    for (std::size_t i = 0; i < size; ++i) members_[i].task = task_at(i);
+    kept_ = size;
+    registry_.with([this](Registry& registry) {
+      for (const Member& member : members_) registry.taken(member.task->id);
+    });
+    for (auto& [task, execution] : members_) {
+      auto order = task->await_order();
+      if (order) execution.emplace(registry_, *placement_, std::move(*order), task->stop_);
+    }
+    for (auto& [task, execution] : members_) {
+      const JobCall* const call = execution ? execution->prepare(task->kill_.get_token()) : nullptr;
+      if (!call) break;
+      calls_.push_back(call);
+    }
+  }
+
+  void ended(JobResult result) override {
+    end_next([&] { return std::move(result); });
+  }
+
+  template <typename Result>
+  void end_next(Result result) {
+    Member& member = members_[ended_++];
+    finish_with(progress_, member.task->id, [&] {
+      return member.execution ? member.execution->conclude(result()) : Execution::Tally();
+    });
+  }
+
+  void keep_only(std::size_t count) override {
+    const auto unbegun = std::span(members_).subspan(count, std::exchange(kept_, count) - count);
+    if (!unbegun.empty()) {
+      registry_.with([unbegun](Registry& registry) {
+        for (const auto& [task, execution] : unbegun) {
+          if (execution) registry.given_back(task->id, execution->order().input);
+        }
+      });
+    }
+    if (ended_ < kept_) {
+      pass_on_.emplace(stop_,
+                       [stop = members_[ended_].task->stop_]() mutable { stop.request_stop(); });
+    }
+    progress_.release();
+  }
+
+  LockedRegistry& registry_;
+  const std::shared_ptr<const Placement> placement_;
+  const std::stop_token& stop_;
+  core::Progress& progress_;
+
+  // Only the tasks from `ended_` up to `kept_` may be touched. The rest are the pool's.
+  std::vector<Member> members_;
+  std::size_t ended_ = 0, kept_ = 0;
+  std::vector<const JobCall*> calls_;
+  std::optional<std::stop_callback<std::function<void()>>> pass_on_;
+};
+
+void PoolLauncher::PoolTask::run(std::size_t /*first*/, std::size_t /*count*/,
+                                 const std::stop_token& stop, core::Progress& progress) noexcept {
+  if (row_size() > 1 && Row(*this, stop, progress).run(*this)) return;
+  finish_with(progress, id, [&] {
+    owner_.registry_.with([this](Registry& registry) { registry.taken(id); });
+    auto order = await_order();
+    if (!order) return Execution::Tally();
+    const std::stop_callback pass_on(stop, [this] { stop_.request_stop(); });
+    return Execution(owner_.registry_, *placement_, std::move(*order), stop_)
+        .run(kill_.get_token());
+  });
+}
 
 std::shared_ptr<RunTask> PoolLauncher::prepare(const std::string& id,
                                                std::shared_ptr<const Placement> placement,

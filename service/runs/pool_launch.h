@@ -20,6 +20,7 @@ class PoolLauncher final : private core::ResultSink {
 
  private:
   class PoolTask;
+  class Row;
 
   void deliver(std::span<core::Result> results) override;
 

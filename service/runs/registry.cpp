@@ -146,6 +146,12 @@ void Registry::taken(const std::string& id) {
   apply(entry, run_event::Taken{keeps_history});
 }
 
+void Registry::given_back(const std::string& id, RunInput input) {
+  Entry& entry = *entries_.at(id);
+  if (entry.run.stage == Stage::running) entry.input = std::move(input);
+  apply(entry, run_event::GivenBack{});
+}
+
 void Registry::wrote(const std::string& id, std::string_view output_end, std::string_view errors) {
   Entry& entry = *entries_.at(id);
   if (!entry.output.bytes) return;

@@ -55,6 +55,7 @@ class Registry {
 
   // What a task says. A program that was cut short finishes twice: then, and once it has gone.
   void taken(const std::string& id);
+  void given_back(const std::string& id, RunInput input);
   void wrote(const std::string& id, std::string_view output_end, std::string_view errors);
   void finished(const std::string& id, RunEnd end, std::shared_ptr<const Spool> reply);
   void returned(const std::string& id, core::Fate fate);

@@ -76,7 +76,7 @@ class Runner:
         size, data = int(words.pop(1)), b""
         while len(data) < size:
             data += self.reader.read(size - len(data))
-        return f"{' '.join(words)}: {data.decode()}"
+        return f"{' '.join(words[:2])}: {data.decode()}"
 
     def written(self):
         """Standard output and standard error so far. Neither may outgrow its pipe meanwhile."""

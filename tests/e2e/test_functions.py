@@ -4,8 +4,10 @@ import json
 
 import pytest
 from calling import request, with_api
+from examples import blocks, configs, replay
 from platforms import linux_only, platform, serve_on_platform  # noqa: F401
 from scripts import call, job_stats, python, save
+from serving import TIDEPOOL
 
 pytest_plugins = ["wine"]
 
@@ -55,6 +57,14 @@ def serve_function(serve, platform, tmp_path):  # noqa: F811
         return server, server.connect()
 
     return start
+
+
+@linux_only
+def test_the_manuals_example(serve, tmp_path):
+    config = configs("functions.md")[0]
+    script = save(tmp_path, "price.py", blocks("functions.md", "python")[0])
+    config["jobs"]["quote"]["command"] = [python(), str(script)]
+    replay(blocks("functions.md", "console")[0], TIDEPOOL, serve(config))
 
 
 def test_params_are_keyword_arguments_and_the_file_is_loaded_once(serve_function):

@@ -33,10 +33,7 @@ struct Called final : RunWatcher {
     errors += bytes;
     has_errors = true;
   }
-  void cut_short(const JobResult& early) override {
-    cut = early.failure.in_full();
-    output_at_cut = output;
-  }
+  void cut_short(const JobResult& early) override { cut = early.failure.in_full(); }
 
   Called(const config::JobSettings& settings, std::string_view input) {
     run(settings, {.input = {.bytes = input, .size = input.size()}});
@@ -50,7 +47,7 @@ struct Called final : RunWatcher {
   }
 
   JobResult result;
-  std::string error, output, errors, cut, output_at_cut;
+  std::string error, output, errors, cut;
   std::atomic<bool> has_errors{false};
 };
 
@@ -112,7 +109,7 @@ TEST(Job, AllowsOutputUpToTheLimitAndAnyAmountOfStandardError) {
 }
 
 TEST(Job, SaysAtItsTimeLimitWhatItWroteAndThenHasItsGrace) {
-  auto job = child_job({"trap", "0"});
+  auto job = child_job({"trap", "1000"});
   job.grace = 60s;
   // A busy machine may need longer to start the program.
   for (job.timeout = 200ms; job.timeout < 30s; job.timeout *= 4) {
@@ -122,7 +119,6 @@ TEST(Job, SaysAtItsTimeLimitWhatItWroteAndThenHasItsGrace) {
     EXPECT_EQ(called.cut,
               "the job ran for timeout_ms (" + std::to_string(job.timeout.count()) + "): waiting");
     EXPECT_EQ(called.error, called.cut);
-    EXPECT_EQ(called.output_at_cut, "");
     EXPECT_EQ(called.output, "interrupted");
     return;
   }

@@ -50,6 +50,13 @@ class Transition {
     return changed({});
   }
 
+  RunActions operator()(run_event::GivenBack) {
+    if (run_.stage != Stage::running) return {};
+    forget_attempt();
+    run_.stage = Stage::in_pool;
+    return changed({});
+  }
+
   RunActions operator()(run_event::Finished& event) {
     if (run_.stage != Stage::running) return {};
     end(std::move(event.end));

@@ -74,6 +74,9 @@ struct PutBack {};
 // Its program could not be started, so the attempt does not count.
 struct NotStarted {};
 
+// It was taken ahead of its turn and has not begun, so it is its pool's again.
+struct GivenBack {};
+
 // The attempt under way is over.
 struct Finished {
   RunEnd end;
@@ -108,8 +111,8 @@ struct Lost {};
 
 using RunEvent =
     std::variant<run_event::Placed, run_event::Taken, run_event::PutBack, run_event::NotStarted,
-                 run_event::Finished, run_event::Ended, run_event::Amended, run_event::Returned,
-                 run_event::Written, run_event::Doubted, run_event::Lost>;
+                 run_event::GivenBack, run_event::Finished, run_event::Ended, run_event::Amended,
+                 run_event::Returned, run_event::Written, run_event::Doubted, run_event::Lost>;
 
 struct RunActions {
   bool submit = false;    // To its pool.

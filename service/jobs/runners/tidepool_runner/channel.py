@@ -19,15 +19,20 @@ class Run:
     __slots__ = "arguments", "variables", "params", "folder", "input_file", "input_size"
 
     def __init__(self, head: bytes, channel: "Channel") -> None:
-        _, a, v, i, p, c, f = (head + b" 0 0 0").split()[:7]
-        variables = int(a)
-        params = variables + int(v)
-        folder = params + int(p)
-        input_file = folder + int(c)
-        data = channel.take(input_file + int(f))
+        sizes = head.split()
+        variables = int(sizes[1])
+        params = variables + int(sizes[2])
+        self.input_size = int(sizes[3])
+        if len(sizes) == 4:
+            data = channel.take(params)
+            self.params = self.folder = self.input_file = b""
+        else:
+            folder = params + int(sizes[4])
+            input_file = folder + int(sizes[5])
+            data = channel.take(input_file + int(sizes[6]))
+            self.params, self.folder = data[params:folder], data[folder:input_file]
+            self.input_file = data[input_file:]
         self.arguments, self.variables = data[:variables], data[variables:params]
-        self.params, self.folder = data[params:folder], data[folder:input_file]
-        self.input_file, self.input_size = data[input_file:], int(i)
 
     def words(self) -> "list[str]":
         return os.fsdecode(self.arguments).split("\0")[:-1]

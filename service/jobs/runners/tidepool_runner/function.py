@@ -1,4 +1,12 @@
-"""Imports a file once, and calls one of its functions for each run."""
+"""Imports a file once, and calls one of its functions for each run.
+
+It adds these to the protocol in docs/warm-jobs.md. The server may send several runs together.
+
+    errors N                      N bytes follow, which the run has printed.
+    returned N KIND MICROSECONDS  In place of `done 0`. N bytes of text, bytes or json follow.
+    back                          From the server: begin none of the runs that are waiting.
+    dropped                       The answer to that.
+"""
 
 import _thread
 import gc
@@ -6,6 +14,8 @@ import io
 import os
 import sys
 from collections import deque
+from functools import partial
+from time import perf_counter_ns
 
 from . import WINDOWS, bootstrap, loaders, read_file, write_all
 from .call import BadCall, Call, encode_result
@@ -33,7 +43,7 @@ def channel_probe() -> "Callable[[], object]":
 
     poll = select.poll()
     poll.register(CHANNEL, select.POLLIN)
-    return lambda: poll.poll(0)
+    return partial(poll.poll, 0)
 
 
 class Prints(io.RawIOBase):
@@ -81,6 +91,7 @@ class Server:
     def __init__(self, settings: "dict[str, str]", adds_folder: bool) -> None:
         self.channel = Channel()
         close_input()
+        self.bell = os.dup(1)  # During a row, the server wakes for this and not for each answer.
         os.dup2(2, 1)
         self.has_more = channel_probe()
         self.prints = Prints()
@@ -128,16 +139,16 @@ class Server:
         self.buffer.flush()
         gc.collect()
         self.channel.say("ready")
-        waiting = self.waiting
-        while True:
-            # A "back" that was sent before the last answer must be seen before the next run.
-            while waiting and self.has_more():
-                if not self.receive():
-                    return
-            while not waiting:
-                if not self.receive():
-                    return
-            self.run(*waiting.popleft())
+        waiting, has_more = self.waiting, self.has_more
+        while self.receive():
+            is_row = len(waiting) > 1
+            while waiting:
+                self.run(*waiting.popleft())
+                # A "back" that was sent before this answer must be seen before the next run.
+                if waiting and has_more():
+                    break
+            if is_row and not waiting:
+                os.write(self.bell, b".")
 
     def receive(self) -> bool:
         """Takes all that the server has sent. False if the process should end."""
@@ -152,7 +163,7 @@ class Server:
                 self.waiting.append((run, channel.take(run.input_size)))
             else:
                 return False
-            if not channel.has_unread():
+            if channel.start == len(channel.buffer):
                 break
         if self.waiting and self.imports.stamps.have_changed():
             channel.say("stale")
@@ -161,6 +172,7 @@ class Server:
 
     def run(self, run: Run, body: bytes) -> None:
         self.prints.is_in_run = True
+        began = perf_counter_ns()
         try:
             if run.folder:
                 run.enter_folder()
@@ -168,7 +180,8 @@ class Server:
                 body = read_file(os.fsdecode(run.input_file))
             self.variables.replace(run.variables)
             kind, output = encode_result(self.call(run.params, body))
-            answer = b"returned %d %b\n%b" % (len(output), kind, output)
+            microseconds = min((perf_counter_ns() - began) // 1000, 1 << 30)
+            answer = b"returned %d %b %d\n%b" % (len(output), kind, microseconds, output)
         except KeyboardInterrupt:
             raise
         except BadCall as error:
