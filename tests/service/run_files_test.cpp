@@ -17,7 +17,7 @@ namespace tidepool::service {
 namespace {
 
 TEST(RunIds, SortByAgeWhateverTheClockDoesAlsoAcrossARestart) {
-  std::mt19937 random(1);
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): a failure must repeat.
   RunIds ids;
   std::string last;
   for (int i = 0; i < 1000; ++i) {
@@ -36,7 +36,7 @@ TEST(SafeFileName, KeepsAnOrdinaryName) {
 TEST(SafeFileName, IsNeverAPathADeviceOrAnOption) {
   constexpr std::array kPieces{"..", ".", "/",   "\\", "-",    "--", " ",    "CON",  "nul", "com1",
                                ":",  "a", "csv", "\n", "\xFF", "$",  "\xC3", "\xAB", "&",   "%"};
-  std::mt19937 random(1);
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): a failure must repeat.
   for (int i = 0; i < 20'000; ++i) {
     std::string given;
     for (auto pieces = random() % 7; pieces > 0; --pieces) {

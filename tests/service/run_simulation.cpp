@@ -258,7 +258,7 @@ class RunSimulation {
   Then<Value> expecting(std::function<void(const std::variant<Value, net::Error>&)> check) {
     const int number = ++questions_;
     unanswered_.insert(number);
-    return [this, number, check](const std::variant<Value, net::Error>& answer) {
+    return [this, number, check = std::move(check)](const std::variant<Value, net::Error>& answer) {
       if (abandoned_.contains(number)) return;
       // The registry would take an exception for a failure of the callback's own.
       try {

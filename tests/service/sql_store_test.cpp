@@ -98,7 +98,7 @@ class StoreComparison {
 
   RunTables& real_;
   FakeTables fake_;
-  std::mt19937 random_{1};
+  std::mt19937 random_{1};  // NOLINT(bugprone-random-generator-seed): a failure must repeat.
   RunIds ids_;
   WallTime now_{std::chrono::hours(490'000)};
   std::vector<std::string> known_;

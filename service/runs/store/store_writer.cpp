@@ -104,6 +104,7 @@ StoreReport StoreWriter::commit(const StoreBatch& batch) {
 void StoreWriter::write(const StoreBatch& batch, StoreReport& report) {
   const std::uint64_t max_bytes = batch.settings.max_bytes;
   std::vector<Step> steps;
+  steps.reserve(batch.writes.size());
   for (std::size_t i = 0; i < batch.writes.size(); ++i) {
     steps.push_back({[&, i](RunTables& tables) {
                        report.results[i] = write_run(tables, batch.writes[i], max_bytes);
