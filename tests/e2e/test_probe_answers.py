@@ -59,7 +59,7 @@ def test_size_blames_the_mtu_only_if_a_small_message_echoes(command, far_end, re
 
 @linux_only
 def test_loss_is_the_paths_only_if_it_stays_at_a_lower_rate(command, far_end, relays):
-    options = "--udp", "--count", 100, "--max-loss", 20, "--timeout-ms", 600
+    options = "--udp", "--count", 100, "--max-loss", 20
     echo = far_end.port("udp-echo")
     always = probe(command, relays.udp(echo, lambda n, data: [data] * (n % 2)), *options)
     assert (always["result"], always["depended_on_rate"]) == ("lossy", False)

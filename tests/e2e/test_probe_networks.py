@@ -55,7 +55,7 @@ def test_a_limit_on_new_connections_closes_no_port(network, probe, action):
 def test_a_slow_link_is_not_a_lossy_one(network, probe):
     network.serve_echo("7100")
     network.near.shape("256kbit")
-    [report] = probe(7100, "--udp", "--count", 300, "--max-loss", 5, "--timeout-ms", 700)
+    [report] = probe(7100, "--udp", "--count", 300, "--max-loss", 5)
     assert report["result"] == "ok" and report["depended_on_rate"]
     assert report["other_try"]["rate_per_s"] == 800 and report["other_try"]["loss_percent"] > 15
 
@@ -63,7 +63,7 @@ def test_a_slow_link_is_not_a_lossy_one(network, probe):
 def test_loss_at_every_rate_is_lossy(network, probe):
     network.serve_echo("7100")
     network.far.filter("udp dport 7100 numgen inc mod 2 == 1 drop")
-    [report] = probe(7100, "--udp", "--count", 100, "--max-loss", 5, "--timeout-ms", 700)
+    [report] = probe(7100, "--udp", "--count", 100, "--max-loss", 5)
     assert report["result"] == "lossy" and not report["depended_on_rate"]
     assert report["received"] <= 50 and report["other_try"]["rate_per_s"] <= 200
 
