@@ -133,7 +133,7 @@ function Invoke-Command($Session, $ScriptBlock, [array] $ArgumentList) {
     & $ScriptBlock @ArgumentList
 }
 function Copy-Item($LiteralPath, $Destination, [switch] $Recurse, $ToSession) {
-    Microsoft.PowerShell.Management\\Copy-Item -LiteralPath $LiteralPath $Destination -Recurse:$Recurse
+    Microsoft.PowerShell.Management\\Copy-Item $LiteralPath $Destination -Recurse:$Recurse
 }
 & $args[0] -Folder $args[1] -ComputerName $args[2].Split(',') -Name pool-test
 exit $LASTEXITCODE

@@ -1,4 +1,4 @@
-"""Upgrades from the packages of each release. `./dev test upgrade` builds those and names this file."""
+"""Upgrades from each release's packages. `./dev test upgrade` builds those and names this file."""
 
 import json
 import os
@@ -39,7 +39,7 @@ class StoredRuns:
 
     SCRIPT = """
         import os, sys, time
-        data = sys.stdin.buffer.read()
+        data = sys.stdin.buffer.read().strip()
         while data.startswith(b"wait") and not os.path.exists("gate"):
             time.sleep(0.05)
         sys.stdout.buffer.write(data.upper())
