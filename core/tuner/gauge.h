@@ -28,8 +28,6 @@ struct Reading {
   // Whether the goodput is the most that the pool could do, and not just what it was sent.
   bool is_saturated() const { return queued || pinned; }
 
-  double run_time() const { return busy / goodput; }  // By Little's law.
-
   // As logarithms of a ratio, so that 0.1 is about 10%.
   double growth_from(const Reading& other) const { return std::log(busy / other.busy); }
   double gain_over(const Reading& other) const { return std::log(goodput / other.goodput); }

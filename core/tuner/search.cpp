@@ -22,9 +22,6 @@ constexpr double kWorthwhile = 0.03;
 // size is then about a long stride away, or more.
 constexpr double kProportional = 0.7;
 
-// By the same law, tasks take about twice as long at the best size as they do alone.
-constexpr double kSwollen = 3;
-
 // The rest between rounds doubles. A trial may lose a third of the goodput for a quarter of a
 // second, or have to set workers up again: each about 2% of the time at most.
 constexpr double kShortestRest = 4;
@@ -48,9 +45,9 @@ double most_loss_from_a_cut(const Snapshot& now, const Recent& recent) {
 
 std::optional<Decision> Search::decide(const Snapshot& now, const Recent& recent, bool surging,
                                        std::size_t most) {
-  // A limit lapses when nothing presses on it, and the rest of what is known when the load ends.
+  // What is known lapses when the load ends.
   if (now.time - last_in_use_ > kForgetAfter) forget(now, Belief::waiting);
-  if (now.backlog > 0 || now.peak_busy >= (is_crowded() ? limit_ : 1)) last_in_use_ = now.time;
+  if (now.backlog > 0 || now.peak_busy > 0) last_in_use_ = now.time;
 
   // The clients prove not to wait for their replies, so the cut only delays them.
   if (is_cutting() && surging && !is_crowded()) return go_home(now, recent);
@@ -59,7 +56,6 @@ std::optional<Decision> Search::decide(const Snapshot& now, const Recent& recent
 
   const auto reading = gauge_.measure(now, recent.fills_the_cpu());
   if (!reading) return std::nullopt;
-  if (reading->steady) quickest_run_ = std::min(quickest_run_, reading->run_time());
   const Moment at{now, recent, *reading, reading->queued && now.workers < most};
   switch (state_) {
     case State::trying_more:
@@ -82,22 +78,18 @@ std::optional<Decision> Search::at_home(const Moment& at) {
   if (belief_ == Belief::waiting && at.may_grow && !at.recent.fills_the_cpu()) return climb(at);
   if (!reading.complete) return std::nullopt;
 
-  const Reading before = home_.value_or(reading);
-  const double gain = reading.gain_over(before), growth = reading.growth_from(before);
-  const double noise = reading.noise_against(before);
-  if (!is_crowded() && before.busy >= 1 && growth > 2 * kDrift && gain < -kDrift - 2 * noise) {
-    belief_ = Belief::oversized;  // More workers get less done.
-    begin_round(State::trying_fewer);
-  } else if (!reading.is_saturated() &&
-             !(belief_ == Belief::oversized && at.recent.fills_the_cpu())) {
-    if (growth <= 0 || gain >= 0 || before.busy < 1) home_ = reading;
-    if (!is_crowded()) limit_ = 0;
+  const bool is_held_by_the_cpu = belief_ == Belief::oversized && at.recent.fills_the_cpu();
+  if (!reading.is_saturated() && !is_held_by_the_cpu) {
+    home_ = reading;
     return std::nullopt;
-  } else if (!home_ || (!is_crowded() && reading.queued && !before.queued)) {
-    begin_round(home_ ? State::trying_more : State::trying_fewer);
-  } else if (reading.distance_from(before) > 2 * kDrift + noise) {
+  }
+  if (!home_) {
+    begin_round(State::trying_fewer);
+  } else if (const Reading before = *home_;
+             reading.distance_from(before) > 2 * kDrift + reading.noise_against(before)) {
     // Once may be a stall. Twice is another load, of which nothing is known.
-    const bool has_slowed = gain < kProportional * std::max(growth, 0.0);
+    const bool has_slowed =
+        reading.gain_over(before) < kProportional * std::max(reading.growth_from(before), 0.0);
     if (std::exchange(has_strayed_, true)) start_over(at.now, has_slowed ? before.busy : 0);
     return std::nullopt;
   }
@@ -116,7 +108,7 @@ std::optional<Decision> Search::after_more(const Moment& at) {
   const bool doubted = is_crowded() || at.recent.fills_the_cpu();
   const double doubt = doubted ? -noise : std::min(noise, growth / 4);
   const bool proportional = gain > kWorthwhile && gain + doubt >= kProportional * growth;
-  if (proportional || (!is_crowded() && !reading.is_saturated())) {
+  if (proportional) {
     belief_ = Belief::waiting;
     state_ = State::at_home;
     limit_ = reading.workers;
@@ -124,12 +116,10 @@ std::optional<Decision> Search::after_more(const Moment& at) {
   }
   if (!reading.complete) return std::nullopt;
 
-  // A pool that has cleared its backlog, or has hardly grown, has shown nothing and stays as it is.
-  const bool grew = growth > std::log(kStride) / 2;
-  if (grew) belief_ = Belief::crowded;
-  const bool stays = !reading.is_saturated() || !is_crowded();
-  if (stays) home_ = reading;
-  if (stays || !grew || (home_->complete && gain <= kWorthwhile + noise)) {
+  // A pool that has hardly grown has shown nothing.
+  if (growth > std::log(kStride) / 2) belief_ = Belief::crowded;
+  if (!reading.is_saturated() || !is_crowded() ||
+      (home_->complete && gain <= kWorthwhile + noise)) {
     return go_home(at.now, at.recent);
   }
 
@@ -149,20 +139,17 @@ std::optional<Decision> Search::after_fewer(const Moment& at) {
   const double worst_loss = std::min(loss + noise, most_loss);
   if (!reading.complete && loss < kDrift + 2 * noise) return std::nullopt;
 
-  // Fewer workers have the benefit of the doubt while they still wait for each other or for a core,
-  // unless the CPU that they leave unused bears the loss out.
-  const bool swollen = is_swollen(reading);
-  const bool costly =
-      loss >
-      kWorthwhile + (swollen || at.recent.fills_the_cpu() ? std::min(noise, most_loss - loss) : 0);
+  // Fewer workers have the benefit of the doubt while they still wait for a core, unless the CPU
+  // that they leave unused bears the loss out.
+  const double doubt = at.recent.fills_the_cpu() ? std::min(noise, most_loss - loss) : 0;
+  const bool costly = loss > kWorthwhile + doubt;
   const bool unclear = worst_loss > kProportional * home_->growth_from(reading);
   if (costly || unclear) return go_home(at.now, at.recent);
 
   belief_ = Belief::crowded;
-  if (rest_ == 0) tries_ = 2;
   home_ = reading;
   home_->goodput *= std::exp(std::max(loss, 0.0) / 2);  // Or small losses could add up.
-  const bool is_clear = swollen || worst_loss < 2 * kWorthwhile;
+  const bool is_clear = worst_loss < 2 * kWorthwhile;
   return cut(at, State::trying_fewer, is_clear ? kLongStride : kStride);
 }
 
@@ -172,16 +159,18 @@ std::optional<Decision> Search::after_descent(const Moment& at) {
   const double loss = std::min(home_->gain_over(reading), most_loss_from_a_cut(at.now, at.recent));
   const double noise = reading.noise_against(*home_);
   const bool has_fallen = loss > kDrift;
-  if (!reading.complete && (!reading.steady || std::abs(loss - kDrift) < 2 * noise))
+  if (!reading.complete && (!reading.steady || std::abs(loss - kDrift) < 2 * noise)) {
     return std::nullopt;
+  }
   if (loss <= kWorthwhile + noise) {
     const double best = std::max(home_->goodput, reading.goodput);
     home_ = reading;
     home_->goodput = best;
   }
   if (!has_fallen) belief_ = Belief::crowded;
-  if (!has_fallen && fewer(at, kDescentStride) < reading.workers)
+  if (!has_fallen && fewer(at, kDescentStride) < reading.workers) {
     return cut(at, State::descending, kDescentStride);
+  }
 
   // These workers hardly wait for each other, so their pace tells how many the goodput takes. A
   // stride is added since more of them will wait a little, and that ends the round.
@@ -238,10 +227,6 @@ Decision Search::go_home(const Snapshot& now, const Recent& recent) {
     next_round_ = now.time + from_seconds(std::max(rest_, kRestFactor * cost));
   }
   return {limit_, limit_ > now.workers ? Reason::restore : Reason::knee};
-}
-
-bool Search::is_swollen(const Reading& reading) const {
-  return reading.run_time() > kSwollen * quickest_run_;
 }
 
 // With no sign of crowding a cut is a long shot, so it waits until it costs little in comparison.

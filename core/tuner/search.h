@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cmath>
 #include <cstddef>
 #include <optional>
 
@@ -38,7 +37,7 @@ class Search {
   // What it holds to be true of the load.
   enum class Belief {
     waiting,    // The tasks only wait, for all that has been seen.
-    oversized,  // The size was reached for other work, or by a growth that did harm.
+    oversized,  // The size was reached for other work.
     crowded,    // More workers have been seen to do little or no more.
   };
 
@@ -64,7 +63,6 @@ class Search {
 
   bool is_crowded() const { return belief_ == Belief::crowded; }
   bool is_cutting() const { return state_ == State::trying_fewer || state_ == State::descending; }
-  bool is_swollen(const Reading& reading) const;
   bool is_trial_due(const Snapshot& now, const Recent& recent) const;
   void forget(const Snapshot& now, Belief belief);
   void begin_round(State first);
@@ -73,7 +71,6 @@ class Search {
   Belief belief_ = Belief::waiting;
   Gauge gauge_;
   std::optional<Reading> home_;  // The best size so far.
-  double quickest_run_ = HUGE_VAL;
   std::size_t limit_ = 0;
   bool has_strayed_ = false;  // The last reading was far from the home one.
 
