@@ -44,6 +44,7 @@ net::Deferred cancel_run(Runs& runs, RunQuery query, Show<RunStatus> show);
 template <typename Value, typename Ask>
 net::Deferred read_run(Runs& runs, Ask ask, RunQuery query, const Show<Value>& show) {
   const std::size_t bytes = query.id.size();
+  // NOLINTNEXTLINE(clang-analyzer-cplusplus.NewDeleteLeaks): it loses track of what `start` owns.
   auto start = [&runs, ask = std::move(ask), query = std::move(query),
                 show = Show<Value>(show)](const net::Responder& responder) mutable {
     query.abandoned = responder.gone();
