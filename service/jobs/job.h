@@ -43,8 +43,8 @@ class Job {
   // How many calls are worth sending to a process together. Above 1 only for a tiny function.
   std::size_t row_size() const;
 
-  // On a worker. Runs as many of these as can go together to a process that is ready, which may be
-  // none. Unless it throws, those that have not ended when it returns have not begun.
+  // On a worker. Runs as many of one caller's calls as can go together to a process that is ready,
+  // which may be none. Unless it throws, those that have not ended when it returns have not begun.
   void run_row(std::span<const JobCall* const> calls, CallRow& row);
 
   // Looks on the disk for what it needs to start, if it never has or something was lacking. For

@@ -86,6 +86,9 @@ struct JobCall {
 // Hears of calls that go to one process together, on their worker.
 class CallRow {
  public:
+  // The first `count` are about to be sent, and no others will be. Until now none has begun.
+  virtual void sending(std::size_t count) = 0;
+
   // The next in order has ended.
   virtual void ended(JobResult result) = 0;
 

@@ -25,6 +25,13 @@ ProcessPolicy::Rules rules_for(const config::JobSettings& job) {
       .most_starts_for_demand = static_cast<std::size_t>(std::max(os::usable_cores() - 1, 1.0))};
 }
 
+// Neither a process's memory nor what it writes to a pipe can be traced to one run of a row, and
+// only a run's own secrets are masked in what it writes.
+bool allows_rows(const config::JobSettings& job) {
+  return job.max_memory_bytes == 0 && job.max_runs != 1 &&
+         std::ranges::none_of(job.params, [](const auto& param) { return param.second.secret; });
+}
+
 std::string owner_of(const net::Principal* caller) {
   return caller ? static_cast<char>(caller->kind) + caller->name : "";
 }
@@ -56,6 +63,7 @@ ProcessSet::ProcessSet(const config::JobSettings& job, bool low_priority, JobRec
                        std::function<void()> wake)
     : job_(job),
       low_priority_(low_priority),
+      allows_rows_(allows_rows(job)),
       record_(record),
       wake_(std::move(wake)),
       policy_(rules_for(job)) {}
@@ -84,12 +92,9 @@ JobResult ProcessSet::run(const Launch& launch) {
 
 void ProcessSet::run_row(std::span<const Launch> launches, CallRow& row) {
   if (launches.empty()) return;
-  const std::string owner = owner_of(launches.front().call.caller);
-  const auto others = std::ranges::find_if(
-      launches, [&](const Launch& launch) { return owner_of(launch.call.caller) != owner; });
   Loan loan(*this);
   if (ask_for_process(launches.front().call, loan.waiter)) {
-    loan.waiter.process->run_row({launches.begin(), others}, row);
+    loan.waiter.process->run_row(launches, row);
   }
 }
 

@@ -35,7 +35,7 @@ class ProcessSet {
   JobResult run(const Launch& launch);
 
   // See Job.
-  std::size_t row_size() const { return pace_.row_size(); }
+  std::size_t row_size() const { return allows_rows_ ? pace_.row_size() : 1; }
   void run_row(std::span<const Launch> launches, CallRow& row);
 
   // Drops the idle processes that have died, and does what has come due. Call it again by the time
@@ -93,7 +93,7 @@ class ProcessSet {
   void forget(ProcessId id) TIDEPOOL_REQUIRES(mutex_);
 
   const config::JobSettings& job_;
-  const bool low_priority_;
+  const bool low_priority_, allows_rows_;
   JobRecord& record_;
   const std::function<void()> wake_;
   log::Throttle complaints_, failures_;

@@ -18,6 +18,9 @@ constexpr std::chrono::milliseconds kLongestPauseExamined{10};
 // A runner takes this in one read, so it has read all of a row or none.
 constexpr std::size_t kMostRowBytes = 32 << 10;
 
+// A process that leaves a row unread for this long is killed, so that the runs can go elsewhere.
+constexpr std::chrono::seconds kLongestUnread{1};
+
 std::string list_positions(const Invocation& invocation) {
   std::string text;
   for (const Invocation::List& list : invocation.lists) {
@@ -132,6 +135,7 @@ void RunnerProcess::add_head(const Launch& launch, std::uint64_t input_size,
 }
 
 void RunnerProcess::begin_sending() {
+  if (is_function_) process_.drain();  // What came late from the last run is not this one's.
   // What a fresh process wrote as it did the script's imports is the start of the script's output.
   if (is_custom_ || is_function_ || !is_used_once(job_)) {
     process_.output().out.clear();
@@ -174,9 +178,8 @@ std::optional<JobResult> RunnerProcess::run(const Launch& launch) {
   return result;
 }
 
-// A process's memory cannot be charged to one run of several, so a job with that limit has no rows.
-std::size_t RunnerProcess::send_row(std::span<const Launch> launches) {
-  if (state_ != State::ready || job_.max_memory_bytes != 0) return 0;
+std::size_t RunnerProcess::send_row(std::span<const Launch> launches, CallRow& row) {
+  if (state_ != State::ready) return 0;
   std::string text;
   std::size_t count = 0;
   for (const Launch& launch : launches) {
@@ -194,13 +197,14 @@ std::size_t RunnerProcess::send_row(std::span<const Launch> launches) {
   }
   if (count == 0) return 0;
   begin_sending();
+  row.sending(count);
   process_.tree().send(std::move(text));
   return count;
 }
 
 void RunnerProcess::run_row(std::span<const Launch> launches, CallRow& row) {
   const core::Instant due = core::Clock::now() + FunctionPace::kLongestRow;
-  unanswered_ = send_row(launches);
+  unanswered_ = send_row(launches, row);
   for (std::size_t i = 0; unanswered_ > 0; ++i) {
     const Launch& launch = launches[i];
     std::optional<JobResult> result;
@@ -210,7 +214,7 @@ void RunnerProcess::run_row(std::span<const Launch> launches, CallRow& row) {
       RunDriver driver(launch, process_);
       Answer answer;
       read_channel(driver, answer);
-      if (unanswered_ > 1) await_or_take_back(driver, answer, launch, due);
+      if (unanswered_ > 1) await_or_take_back(driver, answer, due);
       if (!answer.is_whole()) {
         unanswered_ = 1;
         row.keep_only(i + 1);
@@ -232,8 +236,7 @@ void RunnerProcess::run_row(std::span<const Launch> launches, CallRow& row) {
 
 // Returns with the whole answer, or once no run behind this one can begin. The runner looks for
 // "back" after each answer, so that is so if the answer was still to be written after "back" was.
-void RunnerProcess::await_or_take_back(RunDriver& driver, Answer& answer, const Launch& launch,
-                                       core::Instant due) {
+void RunnerProcess::await_or_take_back(RunDriver& driver, Answer& answer, core::Instant due) {
   os::Process& tree = process_.tree();
   while (!answer.is_whole() && !driver.is_over() && !owes_dropped_) {
     const core::Instant now = core::Clock::now();
@@ -242,7 +245,7 @@ void RunnerProcess::await_or_take_back(RunDriver& driver, Answer& answer, const 
       tree.send("back\n");
       process_.drain();
     } else {
-      if (now >= launch.deadline && tree.has_unread_input()) tree.kill();
+      if (now >= due + kLongestUnread && tree.has_unread_input()) tree.kill();
       // To wake for each answer would cost more than the run did. The runner writes a byte to its
       // standard output at the end of a row.
       process_.exchange(std::max(due, now + std::chrono::milliseconds(1)),
@@ -256,16 +259,16 @@ void RunnerProcess::await_or_take_back(RunDriver& driver, Answer& answer, const 
 }
 
 void RunnerProcess::await_dropped() {
-  const core::Instant deadline = core::Clock::now() + job_.timeout;
-  const State after = std::exchange(state_, State::broken);
-  if (after == State::broken) return;
+  if (state_ != State::ready) return;
+  state_ = State::broken;
+  const core::Instant deadline = core::Clock::now() + kLongestUnread;
   std::optional<std::string> line;
   while (!(line = process_.take_line()) && !process_.exit() && core::Clock::now() < deadline) {
     process_.exchange(deadline);
     bound_early_output();
   }
   owes_dropped_ = false;
-  if (line == "dropped") state_ = after;
+  if (line == "dropped") state_ = State::ready;
 }
 
 // Lines count before the exit that followed them, however late they are noticed.
@@ -354,7 +357,7 @@ JobResult RunnerProcess::finish(RunDriver& driver, const os::ProcessExit& exit) 
     }
   }
   members_noted_at_ = core::Clock::now();
-  if (!is_function_ || !exit.succeeded()) process_.drain();
+  if (unanswered_ == 1 || !exit.succeeded()) process_.drain();
   JobResult result = driver.finish(exit);
   ++runs_;
   if (driver.is_over() || driver.is_cut_short()) return result;

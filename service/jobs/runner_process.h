@@ -70,9 +70,8 @@ class RunnerProcess {
   void bound_early_output();
   void add_head(const Launch& launch, std::uint64_t input_size, std::string& text) const;
   void begin_sending();
-  std::size_t send_row(std::span<const Launch> launches);
-  void await_or_take_back(RunDriver& driver, Answer& answer, const Launch& launch,
-                          core::Instant due);
+  std::size_t send_row(std::span<const Launch> launches, CallRow& row);
+  void await_or_take_back(RunDriver& driver, Answer& answer, core::Instant due);
   void await_dropped();
   std::optional<JobResult> follow(RunDriver& driver, Answer& answer);
   void read_channel(RunDriver& driver, Answer& answer);

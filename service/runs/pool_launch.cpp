@@ -132,7 +132,8 @@ class PoolLauncher::Row final : private CallRow {
       if (calls_.size() > 1) placement_->job->run_row(calls_, *this);
       keep_only(ended_);
     } catch (const std::exception& error) {
-      // Any of them may have begun, so none may be run again.
+      if (!is_sent_) give_back_all();
+      // Any that was sent may have begun, so none of those may be run again.
       while (ended_ < kept_) end_next([&] { return broken_run(error); });
       progress_.release();
     }
@@ -147,28 +148,26 @@ class PoolLauncher::Row final : private CallRow {
 
   void take(PoolTask& first) {
     const std::span<const core::Slice> behind = progress_.hold();
-    std::size_t size = 1;
-    const auto task_at = [&](std::size_t i) {
-      return i == 0 ? &first : static_cast<PoolTask*>(behind[i - 1].packet);
-    };
-    const auto fits = [&](const PoolTask* task) {
-      return task->caller_ && task->placement_ == placement_;
-    };
-    while (size <= behind.size() && fits(task_at(size))) ++size;
-    if (size == 1) return;
-
-    members_ = std::vector<Member>(size);
-    calls_.reserve(size);
-    for (std::size_t i = 0; i < size; ++i) members_[i].task = task_at(i);
-    kept_ = size;
-    registry_.with([this](Registry& registry) {
-      for (const Member& member : members_) registry.taken(member.task->id);
+    if (behind.empty()) return;
+    members_ = std::vector<Member>(behind.size() + 1);
+    calls_.reserve(members_.size());
+    members_.front().task = &first;
+    registry_.with([&](Registry& registry) {
+      std::size_t size = 1;
+      for (const core::Slice& slice : behind) {
+        auto* const task = static_cast<PoolTask*>(slice.packet);
+        const bool fits = task->caller_ && task->placement_ == placement_;
+        if (!fits || !registry.have_one_caller(first.id, task->id)) break;
+        members_[size++].task = task;
+      }
+      if (size == 1) return;
+      for (; kept_ < size; ++kept_) registry.taken(members_[kept_].task->id);
     });
-    for (auto& [task, execution] : members_) {
+    for (auto& [task, execution] : std::span(members_).first(kept_)) {
       auto order = task->await_order();
       if (order) execution.emplace(registry_, *placement_, std::move(*order), task->stop_);
     }
-    for (auto& [task, execution] : members_) {
+    for (auto& [task, execution] : std::span(members_).first(kept_)) {
       const JobCall* const call = execution ? execution->prepare(task->kill_.get_token()) : nullptr;
       if (!call) break;
       calls_.push_back(call);
@@ -187,7 +186,16 @@ class PoolLauncher::Row final : private CallRow {
     });
   }
 
-  void keep_only(std::size_t count) override {
+  // A run that cannot be given back is failed when the pool lets go of it.
+  void give_back_all() noexcept {
+    try {
+      give_back_from(0);
+    } catch (const std::exception& error) {
+      log::warn("some runs have failed in the server: {}", error.what());
+    }
+  }
+
+  void give_back_from(std::size_t count) {
     const auto unbegun = std::span(members_).subspan(count, std::exchange(kept_, count) - count);
     if (!unbegun.empty()) {
       registry_.with([unbegun](Registry& registry) {
@@ -196,6 +204,15 @@ class PoolLauncher::Row final : private CallRow {
         }
       });
     }
+  }
+
+  void sending(std::size_t count) override {
+    give_back_from(count);
+    is_sent_ = true;
+  }
+
+  void keep_only(std::size_t count) override {
+    give_back_from(count);
     if (ended_ < kept_) {
       pass_on_.emplace(stop_,
                        [stop = members_[ended_].task->stop_]() mutable { stop.request_stop(); });
@@ -211,6 +228,7 @@ class PoolLauncher::Row final : private CallRow {
   // Only the tasks from `ended_` up to `kept_` may be touched. The rest are the pool's.
   std::vector<Member> members_;
   std::size_t ended_ = 0, kept_ = 0;
+  bool is_sent_ = false;
   std::vector<const JobCall*> calls_;
   std::optional<std::stop_callback<std::function<void()>>> pass_on_;
 };

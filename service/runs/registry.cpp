@@ -130,6 +130,12 @@ void Registry::count_refusal_for_room(const std::string& job) {
   later([pool = queue.placement->pool] { pool->count_unrun(core::Outcome::busy, 1); });
 }
 
+bool Registry::have_one_caller(const std::string& id, const std::string& other) const {
+  const net::Principal& first = entries_.at(id)->status().caller;
+  const net::Principal& second = entries_.at(other)->status().caller;
+  return first.kind == second.kind && first.name == second.name;
+}
+
 void Registry::taken(const std::string& id) {
   Entry& entry = *entries_.at(id);
   const config::JobSettings& job = *entry.placement->settings;

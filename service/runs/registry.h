@@ -54,6 +54,7 @@ class Registry {
   void count_refusal_for_room(const std::string& job);
 
   // What a task says. A program that was cut short finishes twice: then, and once it has gone.
+  bool have_one_caller(const std::string& id, const std::string& other) const;
   void taken(const std::string& id);
   void given_back(const std::string& id, RunInput input);
   void wrote(const std::string& id, std::string_view output_end, std::string_view errors);
