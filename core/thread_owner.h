@@ -23,7 +23,7 @@ class ThreadOwner {
 
   void check() const {
     const void* const& role = current_role();
-    const void* const caller = role ? role : &role;
+    const void* const caller = role ? role : static_cast<const void*>(&role);
     if (owner_ == caller) return;
     if (owner_) {
       std::fputs("tidepool: an object was used by a thread that does not own it\n", stderr);

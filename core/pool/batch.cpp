@@ -73,7 +73,7 @@ Batch::Tally Batch::settle(std::size_t count, std::vector<Result>& results) {
 }
 
 Slice Batch::last_started() const {
-  Slice last;
+  Slice last = slices_.front();
   for_each_slice(end_ - 1, end_, [&](Slice slice, std::size_t) { last = slice; });
   return last;
 }
