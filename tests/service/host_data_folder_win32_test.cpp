@@ -85,6 +85,11 @@ TEST_F(DataFolderSecurity, NorIsAnotherUsersJob) {
   expect_refusal("a.ps1 was put there by another user");
 }
 
+TEST_F(DataFolderSecurity, NorIsAModuleThatAScriptBesideTheConfigWouldImport) {
+  put("argparse.py", {kStranger});
+  expect_refusal("argparse.py was put there by another user");
+}
+
 TEST_F(DataFolderSecurity, ALinkIsNotFollowed) {
   put("logs/tidepool.log", {.owner = kAdministratorsSid, .is_link = true});
   expect_refusal("tidepool.log is a link");

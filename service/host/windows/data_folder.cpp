@@ -39,9 +39,8 @@ class Takeover {
     const Ownership found = permissions_.of(path);
     const std::string name = core::to_utf8(path);
     if (found.is_link) throw std::runtime_error(name + " is a link; remove it and install again");
-    const bool decides_what_runs = is_equivalent(path, folder_.config()) || is_job(path);
-    if (decides_what_runs && found.owner != kAdministratorsSid && found.owner != kSystemSid &&
-        found.owner != current_user_sid()) {
+    if (may_decide_what_runs(path) && found.owner != kAdministratorsSid &&
+        found.owner != kSystemSid && found.owner != current_user_sid()) {
       throw std::runtime_error(name + " was put there by another user (" + found.owner +
                                "); delete it, or read it and accept it with: takeown /a /f \"" +
                                name + '"');
@@ -53,12 +52,13 @@ class Takeover {
     return core::equal_ignoring_case(core::to_utf8(a), core::to_utf8(b));
   }
 
-  bool is_job(fs::path path) const {
+  // Any file may be a module that a script beside it imports.
+  bool may_decide_what_runs(fs::path path) const {
     if (fs::is_directory(path)) return false;
-    while (path.has_relative_path() && !is_equivalent(path, folder_.jobs())) {
-      path = path.parent_path();
+    for (; path.has_relative_path(); path = path.parent_path()) {
+      if (is_equivalent(path, folder_.logs()) || is_equivalent(path, folder_.runs())) return false;
     }
-    return path.has_relative_path();
+    return true;
   }
 
   const DataFolder& folder_;
