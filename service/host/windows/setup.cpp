@@ -6,9 +6,12 @@
 #include <stdexcept>
 
 #include "config/config.h"
+#include "config/job_command.h"
 #include "config/shipped.h"
+#include "core/os/process.h"
 #include "core/time.h"
 #include "service/host/config_copy.h"
+#include "service/host/script_access.h"
 #include "service/host/windows/control.h"
 #include "service/host/windows/data_folder.h"
 #include "service/host/windows/event_log.h"
@@ -104,6 +107,25 @@ void grant_outside_access(const fs::path& config, const config::Settings& settin
   }
 }
 
+// check_jobs() runs as the installer, which may read more than the service.
+void warn_of_unreadable_jobs(const std::string& service, const config::Settings& settings) {
+  for (const auto& [name, job] : settings.jobs) {
+    if (job.command.empty()) continue;
+    std::vector<fs::path> needed;
+    if (const auto program = os::find_program(core::path_from_utf8(job.command.front()))) {
+      needed.push_back(*program);
+    }
+    if (const auto script = config::script_word(job)) {
+      needed.push_back(job.cwd / core::path_from_utf8(job.command[*script]));
+    }
+    for (const fs::path& file : needed) {
+      if (const auto advice = why_service_cannot_read(service, file)) {
+        std::cerr << "warning: a job cannot start: jobs." << name << ": " << *advice << '\n';
+      }
+    }
+  }
+}
+
 void set_up(const InstalledService& service, const Program& program) {
   const std::string& name = service.launch().name;
   const std::string sid = service_sid(name);
@@ -114,6 +136,7 @@ void set_up(const InstalledService& service, const Program& program) {
   write_starter_files(service.config(), data, program);
   const auto settings = checked_settings(service.config(), program);
   grant_outside_access(service.config(), settings, data, program, sid);
+  warn_of_unreadable_jobs(name, settings);
   if (!is_in_program_files(service.launch().program))
     grant(service.launch().program, sid, kReadRights, 0);
 
