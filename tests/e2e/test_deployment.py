@@ -107,6 +107,8 @@ def test_a_user_cannot_choose_the_account(msis):  # noqa: F811
     properties = {row["Property"]: row["Value"] for row in table(msis["new"], "Property")}
     assert "EARLIER_ACCOUNT" not in properties["SecureCustomProperties"]
     assert "AppSearch" not in [row["Action"] for row in table(msis["new"], "InstallUISequence")]
+    steps = {row["Action"]: row for row in table(msis["new"], "InstallExecuteSequence")}
+    assert steps["InstallServices"]["Condition"] == "NOT (Installed AND EARLIER_ACCOUNT)"
 
 
 def test_a_config_that_cannot_apply_leaves_every_file_as_it_was(wine, service, tmp_path):
