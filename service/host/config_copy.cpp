@@ -77,6 +77,14 @@ class NeededFiles {
   std::set<fs::path> servers_own_;
 };
 
+// A virtual environment names the Python of the machine that made it, and each server has its own.
+bool is_in_virtual_environment(const fs::path& root, fs::path file) {
+  for (file = file.parent_path(); !file.empty(); file = file.parent_path()) {
+    if (fs::exists(root / file / "pyvenv.cfg")) return true;
+  }
+  return false;
+}
+
 // Scripts come before the job files that run them.
 std::vector<fs::path> files_within(const fs::path& root, const std::set<fs::path>& entries) {
   std::set<fs::path> files;
@@ -89,6 +97,7 @@ std::vector<fs::path> files_within(const fs::path& root, const std::set<fs::path
       if (inner.is_regular_file()) files.insert(inner.path().lexically_relative(root));
     }
   }
+  std::erase_if(files, [&](const fs::path& file) { return is_in_virtual_environment(root, file); });
   std::vector<fs::path> ordered;
   std::ranges::remove_copy_if(files, std::back_inserter(ordered), is_job_file);
   std::ranges::copy_if(files, std::back_inserter(ordered), is_job_file);
@@ -103,16 +112,15 @@ bool have_same_content(const fs::path& a, const fs::path& b) {
 }
 
 // A copy of the file would bring its attributes along, read-only among them.
-void copy_content(const fs::path& from, const fs::path& to) {
+void copy_content(const fs::path& from, const fs::path& to, const std::function<void()>& protect) {
   std::ifstream source(from, std::ios::binary);
   if (!source) throw std::runtime_error("cannot read " + core::to_utf8(from));
   std::ofstream target(to, std::ios::binary);
+  if (target) protect();
   const std::uintmax_t size = fs::file_size(from);
   if (size > 0) target << source.rdbuf();
   target.close();
   if (target && fs::file_size(to) == size) return;
-  std::error_code ignored;
-  fs::remove(to, ignored);
   throw std::runtime_error("cannot copy " + core::to_utf8(from) + " to " + core::to_utf8(to));
 }
 
@@ -163,9 +171,11 @@ void ConfigCopy::replace(const fs::path& from, const fs::path& to) {
   fs::create_directories(to.parent_path());
   const fs::path earlier = fs::exists(to) ? with_suffix(to, ".tidepool-old") : fs::path();
   const fs::path draft = with_suffix(to, ".tidepool-new");
-  if (!earlier.empty()) copy_content(to, earlier);
   try {
-    copy_content(from, draft);
+    if (!earlier.empty()) copy_content(to, earlier, [&] { copy_permissions_(to, earlier); });
+    copy_content(from, draft, [&] {
+      if (!earlier.empty()) copy_permissions_(to, draft);
+    });
     fs::rename(draft, to);
   } catch (...) {
     std::error_code ignored;

@@ -2,7 +2,9 @@
 
 #include <cstddef>
 #include <filesystem>
+#include <functional>
 #include <set>
+#include <utility>
 #include <vector>
 
 #include "config/settings.h"
@@ -18,7 +20,12 @@ std::set<std::filesystem::path> files_needed_by(const std::filesystem::path& con
 // all that was there before.
 class ConfigCopy {
  public:
-  ConfigCopy() = default;
+  // Gives a file that is still empty the permissions of the one that it stands in for.
+  using CopyPermissions =
+      std::function<void(const std::filesystem::path& from, const std::filesystem::path& to)>;
+
+  explicit ConfigCopy(CopyPermissions copy_permissions)
+      : copy_permissions_(std::move(copy_permissions)) {}
   ConfigCopy(const ConfigCopy&) = delete;
   ConfigCopy& operator=(const ConfigCopy&) = delete;
   ~ConfigCopy();
@@ -39,6 +46,7 @@ class ConfigCopy {
 
   void replace(const std::filesystem::path& from, const std::filesystem::path& to);
 
+  const CopyPermissions copy_permissions_;
   std::filesystem::path config_;
   std::vector<Change> changes_;
 };

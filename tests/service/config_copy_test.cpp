@@ -18,6 +18,11 @@ class CopyingAConfig : public testing::Test {
 
   ~CopyingAConfig() override { std::filesystem::remove_all(root_); }
 
+  static void copy_permissions(const std::filesystem::path& from, const std::filesystem::path& to) {
+    EXPECT_EQ(std::filesystem::file_size(to), 0U);
+    std::filesystem::permissions(to, std::filesystem::status(from).permissions());
+  }
+
   static void write(const std::filesystem::path& folder, const Files& files) {
     for (const auto& [name, text] : files) {
       std::filesystem::create_directories((folder / name).parent_path());
@@ -38,7 +43,7 @@ class CopyingAConfig : public testing::Test {
 
   std::size_t copy_with(ConfigCopy& copy) const {
     const auto file = site_ / "tidepool.json";
-    return copy.copy(file, config::load(file, {}), server_ / "tidepool.json");
+    return copy.copy(file, config::load(file, {"RUN"}), server_ / "tidepool.json");
   }
 
   const std::filesystem::path root_ = std::filesystem::temp_directory_path() /
@@ -56,7 +61,7 @@ TEST_F(CopyingAConfig, BringsWhatItNamesAndNothingElse) {
       {"b/b.py", "b"},
       {"b/deep/helper.py", "helper"},
       {"jobs/older.py", "older"},
-      {"published/c.job.json", R"({"command": ["python", "{@here}/../c.py"],
+      {"published/c.job.json", R"({"command": [".venv/Scripts/python.exe", "{@here}/../c.py"],
                                    "env": {"A": {"file": "../secrets/db"}}})"},
       {"published/broken.job.json", "{"},
       {"c.py", "c"},
@@ -64,9 +69,10 @@ TEST_F(CopyingAConfig, BringsWhatItNamesAndNothingElse) {
   write(site_, needed);
   write(site_,
         {{"a.log", "."}, {"runs/runs.db", "."}, {"data/b.csv", "."}, {"secrets/other", "."}});
+  write(site_, {{"published/.venv/pyvenv.cfg", "."}, {"published/.venv/Scripts/python.exe", "."}});
   write(root_, {{"outside", "."}});
 
-  ConfigCopy copy;
+  ConfigCopy copy(copy_permissions);
   EXPECT_EQ(copy_with(copy), needed.size());
   copy.keep();
   EXPECT_EQ(on_server(), needed);
@@ -78,12 +84,12 @@ TEST_F(CopyingAConfig, IsUndoneUnlessItIsKept) {
   write(server_, before);
   write(site_, {{"tidepool.json", "{}"}, {"jobs/a.py", "new"}, {"jobs/b.py", "new"}});
   {
-    ConfigCopy undone;
+    ConfigCopy undone(copy_permissions);
     EXPECT_EQ(copy_with(undone), 3U);
   }
   EXPECT_EQ(on_server(), before);
   {
-    ConfigCopy kept;
+    ConfigCopy kept(copy_permissions);
     copy_with(kept);
     kept.keep();
   }
@@ -94,12 +100,25 @@ TEST_F(CopyingAConfig, IsUndoneUnlessItIsKept) {
                                 {"jobs/own.py", "own"}}));
 }
 
+TEST_F(CopyingAConfig, AReplacedFileAndItsOldCopyKeepItsPermissions) {
+  using std::filesystem::status;
+  write(server_, {{"tidepool.json", "{ }"}});
+  write(site_, {{"tidepool.json", "{}"}});
+  std::filesystem::permissions(server_ / "tidepool.json", std::filesystem::perms::owner_all);
+  const auto before = status(server_ / "tidepool.json").permissions();
+  ConfigCopy copy(copy_permissions);
+  copy_with(copy);
+  copy.keep();
+  EXPECT_EQ(status(server_ / "tidepool.json").permissions(), before);
+  EXPECT_EQ(status(server_ / "tidepool.json.old").permissions(), before);
+}
+
 TEST_F(CopyingAConfig, AFailureHalfwayLeavesWhatWasThere) {
   const Files before = {{"tidepool.json", "{ }"}, {"jobs/a.py", "old"}, {"jobs/b", "a file"}};
   write(server_, before);
   write(site_, {{"tidepool.json", "{}"}, {"jobs/a.py", "new"}, {"jobs/b/b.py", "new"}});
   {
-    ConfigCopy copy;
+    ConfigCopy copy(copy_permissions);
     EXPECT_THROW(copy_with(copy), std::runtime_error);
   }
   EXPECT_EQ(on_server(), before);

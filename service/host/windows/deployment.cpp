@@ -8,6 +8,7 @@
 #include "service/host/windows/control.h"
 #include "service/host/windows/data_folder.h"
 #include "service/host/windows/published_state.h"
+#include "service/host/windows/security.h"
 #include "service/host/windows/setup.h"
 #include "service/path_argument.h"
 
@@ -55,7 +56,7 @@ void set_up_for_msi(const ServiceCommand& command, const Program& program) {
   const fs::path config = DataFolder::of(command.name).config();
   const bool had_config = fs::exists(config);
   try {
-    ConfigCopy copy;
+    ConfigCopy copy(copy_dacl);
     if (!command.config_to_copy.empty()) {
       const fs::path source = msi_config(command.config_to_copy);
       const config::Settings settings = config::load(source, program.verb_names());
@@ -83,7 +84,7 @@ void apply_config(const ServiceCommand& command, const Program& program) {
   const InstalledService service(command.name, SERVICE_CHANGE_CONFIG);
   const fs::path source = path_argument("FILE", command.config_to_copy);
   const config::Settings settings = config::load(source, program.verb_names());
-  ConfigCopy copy;
+  ConfigCopy copy(copy_dacl);
   bring_config(source, settings, service.config(), copy);
   set_up(command.name, program);
   if (service.settle().dwCurrentState == SERVICE_STOPPED) {

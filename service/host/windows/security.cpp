@@ -149,6 +149,22 @@ void set_security(const fs::path& path, const std::string& sddl) {
         path);
 }
 
+void copy_dacl(const fs::path& from, const fs::path& to) {
+  PACL dacl = nullptr;
+  PSECURITY_DESCRIPTOR descriptor = nullptr;
+  check(GetNamedSecurityInfoW(from.c_str(), SE_FILE_OBJECT, DACL_SECURITY_INFORMATION, nullptr,
+                              nullptr, &dacl, nullptr, &descriptor),
+        from);
+  const Local<void> owned(descriptor);
+  const SECURITY_INFORMATION inheritance = has_protected_dacl(descriptor)
+                                               ? PROTECTED_DACL_SECURITY_INFORMATION
+                                               : UNPROTECTED_DACL_SECURITY_INFORMATION;
+  std::wstring name = to.wstring();
+  check(SetNamedSecurityInfoW(name.data(), SE_FILE_OBJECT, DACL_SECURITY_INFORMATION | inheritance,
+                              nullptr, nullptr, dacl, nullptr),
+        to);
+}
+
 void grant(const fs::path& path, const std::string& sid, DWORD rights, DWORD inheritance) {
   std::wstring name = path.wstring();
   PACL before = nullptr;

@@ -45,6 +45,9 @@ Ownership ownership_of(const std::filesystem::path& path);
 // Replaces the owner and the DACL. What inherits from `path` follows.
 void set_security(const std::filesystem::path& path, const std::string& sddl);
 
+// With whether it inherits from the folder.
+void copy_dacl(const std::filesystem::path& from, const std::filesystem::path& to);
+
 // Adds to the DACL. `inheritance` holds ACE flags such as OBJECT_INHERIT_ACE.
 void grant(const std::filesystem::path& path, const std::string& sid, DWORD rights,
            DWORD inheritance);
