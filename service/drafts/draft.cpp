@@ -118,33 +118,62 @@ class Drafter {
     }
   }
 
-  // If an optional one were absent, the next would take its place, and a caller's text could
-  // arrive where a path belongs. So none follows one that is left out, and only the last is
-  // optional.
+  // Positional values go to their places by count, so one too many or too few could bring a
+  // caller's text to where a path belongs. So no optional one follows one that is left out, and
+  // one stays optional only where its absence moves no other.
   void add_positionals(const std::vector<Option>& options) {
+    const bool has_open_place = std::ranges::any_of(options, [&](const Option& option) {
+      return option.is_positional() && !option.required && !objection_to(option).empty();
+    });
     std::vector<Option> kept;
     bool after_a_gap = false;
     for (const Option& option : options) {
       if (!option.is_positional()) continue;
-      if (after_a_gap && !option.required) {
-        draft_.notes.push_back(label_of(option) + " is left out, since it follows one that is.");
-      } else if (leave_out(option)) {
-        after_a_gap = true;
-      } else {
+      std::string why = objection_to(option);
+      if (why.empty()) why = objection_to_place(option, kept, has_open_place);
+      if (after_a_gap && !option.required) why = "it follows one that is.";
+      if (why.empty()) {
         kept.push_back(option);
+      } else {
+        leave_out(option, why);
+        after_a_gap = true;
       }
     }
+    parent_has_open_place_ = parent_has_open_place_ || after_a_gap;
+    const bool list_fills_places = has_path_operand_ && std::ranges::any_of(kept, takes_list);
     for (auto one = kept.begin(); one != kept.end(); ++one) {
-      if (!std::all_of(one + 1, kept.end(), std::mem_fn(&Option::required)) &&
-          param_for(*one, role_of(*one)).find("default") == nullptr) {
+      const bool moves_others = (list_fills_places && !takes_list(*one)) ||
+                                !std::all_of(one + 1, kept.end(), std::mem_fn(&Option::required));
+      if (moves_others && param_for(*one, role_of(*one)).find("default") == nullptr) {
         one->required = true;
       }
       put_in(*one);
     }
   }
 
+  static bool takes_list(const Option& option) { return option.count != Count::one; }
+
+  std::string objection_to_place(const Option& option, const std::vector<Option>& before,
+                                 bool has_open_place) const {
+    if (parent_has_open_place_ || (has_open_place && takes_list(option))) {
+      return "a value of it could take the place of an argument that is left out. Give that one "
+             "a fixed value, and then write this one's param.";
+    }
+    const bool follows_paths = std::ranges::any_of(
+        before, [](const Option& one) { return takes_list(one) && role_of(one) != Role::value; });
+    if (follows_paths && role_of(option) == Role::value &&
+        (takes_list(option) || !option.required)) {
+      return "a value of it could be taken for one of the paths before it. Give it a fixed one.";
+    }
+    return {};
+  }
+
   void add_option(const Option& option) {
-    if (!leave_out(option)) put_in(option);
+    if (const std::string why = objection_to(option); why.empty()) {
+      put_in(option);
+    } else {
+      leave_out(option, why);
+    }
   }
 
   void add_argument(const Option& argument) {
@@ -160,17 +189,14 @@ class Drafter {
     return option.is_positional() ? "The argument " + option.name : option.spelling;
   }
 
-  // True, having said why and what to write, unless the option is safe to offer.
-  bool leave_out(const Option& option) {
-    const std::string why = objection_to(option);
-    if (why.empty()) return false;
+  void leave_out(const Option& option, const std::string& why) {
     const bool is_needed = option.required;
     (is_needed ? draft_.gaps : draft_.notes)
         .push_back(fmt::format("{} is {} {}", label_of(option),
                                is_needed ? "required, but" : "left out, since", why));
-    return true;
   }
 
+  // Why it is not safe to offer, and what to write instead. Empty if it is safe.
   std::string objection_to(const Option& option) const {
     const std::string name = param_name_of(option);
     const auto words = [&](const std::string& value) {
@@ -352,6 +378,7 @@ class Drafter {
   std::vector<std::string> results_, main_results_;
   bool has_path_operand_ = false, has_main_upload_ = false;  // Among all that it declares.
   bool has_upload_ = false, has_result_folder_ = false, takes_body_ = false;
+  bool parent_has_open_place_ = false;  // It would take a subcommand's name, and shift the rest.
 };
 
 }  // namespace

@@ -81,6 +81,18 @@ void add_limits(const Option& option, Node& param) {
   }
 }
 
+// Help often quotes the default.
+std::string help_without_default(const Option& option) {
+  constexpr std::string_view kMask = "...";
+  std::string help = option.help;
+  if (!option.default_value || option.default_value->text.empty()) return help;
+  const std::string& secret = option.default_value->text;
+  for (auto at = help.find(secret); at != help.npos; at = help.find(secret, at + kMask.size())) {
+    help.replace(at, secret.size(), kMask);
+  }
+  return help;
+}
+
 }  // namespace
 
 std::string param_name_of(const Option& option) {
@@ -112,9 +124,8 @@ Node param_for(const Option& option, Role role) {
   } else if (!option.required && !is_flag) {
     param.set("required", Node::boolean(false));
   }
-  if (const std::string help = summary_of(option.help); !help.empty()) {
-    param.set("description", Node::string(help));
-  }
+  const std::string help = summary_of(is_hidden ? help_without_default(option) : option.help);
+  if (!help.empty()) param.set("description", Node::string(help));
   return param;
 }
 

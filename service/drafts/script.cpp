@@ -31,7 +31,7 @@ std::vector<std::string> shebang_of(const fs::path& file) {
 }
 
 // The first that exists, in full, since a service has a PATH of its own.
-std::string first_program(const std::vector<fs::path>& candidates, std::string_view option) {
+std::optional<std::string> first_found(const std::vector<fs::path>& candidates) {
   for (const fs::path& candidate : candidates) {
     const auto found = os::find_program(candidate);
     // What Windows keeps there is a link to the Store, or an app that a service cannot start.
@@ -39,8 +39,18 @@ std::string first_program(const std::vector<fs::path>& candidates, std::string_v
       return core::to_utf8(found->lexically_normal());
     }
   }
+  return std::nullopt;
+}
+
+std::string first_program(const std::vector<fs::path>& candidates, std::string_view option) {
+  if (const auto found = first_found(candidates)) return *found;
   throw UsageError(fmt::format("cannot find the program {}; give its path with {}",
                                core::to_utf8(candidates.back()), option));
+}
+
+std::vector<fs::path> python_names() {
+  if (os::conventions().has_shebangs) return {"python3", "python"};
+  return {"python", "py"};
 }
 
 fs::path program_argument(std::string_view option, const std::string& text) {
@@ -57,13 +67,10 @@ std::string python_for(const fs::path& file, const std::vector<std::string>& she
       candidates.push_back(file.parent_path() / environment / program);
     }
   }
-  if (os::conventions().has_shebangs) {
-    if (!shebang.empty()) candidates.push_back(core::path_from_utf8(shebang.front()));
-    candidates.emplace_back("python3");
-  } else {
-    candidates.insert(candidates.end(), {"python", "py"});
+  if (os::conventions().has_shebangs && !shebang.empty()) {
+    candidates.push_back(core::path_from_utf8(shebang.front()));
   }
-  candidates.emplace_back("python");
+  for (const fs::path& name : python_names()) candidates.push_back(name);
   return first_program(candidates, "--python");
 }
 
@@ -144,6 +151,9 @@ Script Script::find(const std::string& argument, const Interpreters& chosen) {
     script.language = Language::python;
     script.launcher = {python_for(script.file, names_python ? shebang : std::vector<std::string>(),
                                   chosen.python)};
+    // Whoever owns the script also chooses its environment and its #! line, and `add` is elevated.
+    const std::string& own = script.launcher.front();
+    script.reader = chosen.python ? own : first_found(python_names()).value_or(own);
   } else if (extension == ".ps1") {
     script.language = Language::powershell;
     script.launcher = {powershell_for(chosen.powershell),
@@ -152,6 +162,7 @@ Script Script::find(const std::string& argument, const Interpreters& chosen) {
                        "-ExecutionPolicy",
                        "Bypass",
                        "-File"};
+    script.reader = script.launcher.front();
   } else {
     script.launcher = shebang.empty() ? usual_launcher(extension) : shebang;
   }
@@ -161,7 +172,7 @@ Script Script::find(const std::string& argument, const Interpreters& chosen) {
 Declaration Script::read() const {
   if (language == Language::other) return {.reads_stdin = true, .has_unread_arguments = true};
   const std::string path = core::to_utf8(file);
-  os::ProcessOptions options{.program = core::path_from_utf8(launcher.front())};
+  os::ProcessOptions options{.program = core::path_from_utf8(reader)};
   try {
     if (fs::file_size(file) > kMaxScriptBytes) throw std::runtime_error("it is over 4 MiB");
     if (language == Language::powershell) {
@@ -170,8 +181,9 @@ Declaration Script::read() const {
       options.env["TIDEPOOL_SCRIPT"] = path;
       return Declaration::parse(run_reader(options, powershell_reader_ps1()));
     }
-    // With -I, no file in the working folder can stand in for a standard module.
-    options.arguments = {"-I", "-X", "utf8", "-c", kPythonLoader, path};
+    // With -I, no file in the working folder can stand in for a standard module. With -S, no
+    // .pth file or sitecustomize runs.
+    options.arguments = {"-I", "-S", "-X", "utf8", "-c", kPythonLoader, launcher.front(), path};
     if (!function.empty()) options.arguments.push_back(function);
     return Declaration::parse(run_reader(options, python_reader_modules()));
   } catch (const std::exception& error) {

@@ -31,6 +31,7 @@ struct Script {
   std::string function;
   Language language = Language::other;
   std::vector<std::string> launcher;  // The words before the file. None if it is a program itself.
+  std::string reader;                 // The interpreter that parses it.
 };
 
 }  // namespace tidepool::service::drafts

@@ -17,6 +17,10 @@ $usesByName = [ordered]@{
     code   = '^(Invoke-Expression|iex|Start-Process|Import-Module|Add-Type|cmd|powershell|pwsh|' +
     'Invoke-Sqlcmd|InvokeScript)(\.exe)?$'
 }
+# Parameters of those commands that take a value, and never a path. No switch belongs here.
+$plainParameters = '^(Value|InputObject|Encoding|Delimiter|Header|Title|(Worksheet|Table)Name|TableStyle|' +
+'Tail|Head|First|Last|(Total|Read)Count|Depth|Width|Algorithm|(Item|Property)Type|CompressionLevel|' +
+'UseQuotes|QuoteFields|(Start|End)(Row|Column)|Password|Credential|(Error|Warning|Information)Action)$'
 $kindsByType = [ordered]@{
     integer = '^(u?int(16|32|64)?|u?long|u?short|s?byte)$'
     number  = '^(double|float|single|decimal)$'
@@ -38,22 +42,26 @@ function Get-UseByName([string] $name) {
     $usesByName.Keys | Where-Object { $name -match $usesByName[$_] } | Select-Object -First 1
 }
 
+# The name of the parameter whose value an element may be. One such as -Confirm:$false has its own.
+function Get-Label([CommandAst] $command, $element) {
+    if ($element -is [CommandParameterAst]) { return $element.ParameterName }
+    $before = $command.CommandElements[$command.CommandElements.IndexOf($element) - 1]
+    if ($before -is [CommandParameterAst] -and -not $before.Argument) { $before.ParameterName } else { '' }
+}
+
 # What a command does with one of its elements.
 function Get-UseByCommand([CommandAst] $command, $element) {
-    $elements = $command.CommandElements
-    $at = $elements.IndexOf($element)
-    if ($at -le 0) { return 'code' }
-    $label = if ($element -is [CommandParameterAst]) { $element } else { $elements[$at - 1] }
-    $parameter = if ($label -is [CommandParameterAst]) { $label.ParameterName } else { '' }
+    if ($command.CommandElements.IndexOf($element) -le 0) { return 'code' }
+    $parameter = Get-Label $command $element
     $use = Get-UseByName $command.GetCommandName()
     if ($use -eq 'code') { return $use }
     if ($parameter -match '^(OutFile|DestinationPath)$') { return 'write' }
     if ($parameter -match '^(InFile|Attachments)$') { return 'read' }
     if ($parameter -match '^(ChildPath|Filter|Include)$' -and $use) { return 'part' }
-    if ($parameter -match '^(Value|InputObject|Encoding|Delimiter|WorksheetName|Title)$') { return }
+    if ($parameter -match $plainParameters) { return }
     if ($command.Extent.Text -match '^New-Item.*Directory') { return 'fill' }
-    if ($parameter -match 'Path$|File$|Directory$|^Destination$') { if ($use) { $use } else { 'path' } }
-    elseif (-not $parameter -or $parameter -match '^(Raw|Force|Recurse|Append|No\w+)$') { $use }
+    # Any other label may be a switch, and the value after it the command's path.
+    if ($use) { $use } elseif ($parameter -match 'Path$|File$|Directory$|^Destination$') { 'path' }
 }
 
 # $shape is where the value stands in the expression: whole, as the folder at its start, or as a part.
@@ -68,6 +76,7 @@ function Get-Use($node, [string] $shape, $seen) {
         }
     } elseif ($holder -is [CommandParameterAst]) {
         $use = Get-UseByCommand $holder.Parent $holder
+        Get-UseInFunction $holder.Parent $holder $shape $seen
     } elseif ($holder -is [CommandAst]) {
         $use = Get-UseByCommand $holder $node
         $name = $holder.GetCommandName()
@@ -114,12 +123,19 @@ function Get-Use($node, [string] $shape, $seen) {
 
 # Follows an argument into a function that the script defines.
 function Get-UseInFunction([CommandAst] $command, $element, [string] $shape, $seen) {
-    $at = $command.CommandElements.IndexOf($element)
     foreach ($function in $functions | Where-Object Name -EQ $command.GetCommandName()) {
         $names = @(@($function.Parameters) + @($function.Body.ParamBlock.Parameters) |
-                Where-Object { $_ } | ForEach-Object { $_.Name.VariablePath.UserPath })
-        $label = $command.CommandElements[$at - 1]
-        $name = if ($label -is [CommandParameterAst]) { $label.ParameterName } else { $names[$at - 1] }
+                Where-Object { $_ -and $_.StaticType -ne [switch] } | ForEach-Object { $_.Name.VariablePath.UserPath })
+        # Values that no label takes go, in order, to the parameters that no label names.
+        $name, $named, $unlabelled = $null, @(), @()
+        foreach ($one in $command.CommandElements | Select-Object -Skip 1) {
+            $label = Get-Label $command $one
+            $taker = @($names -eq $label) + @($names -match "^$([regex]::Escape($label))") | Where-Object { $label } | Select-Object -First 1
+            if ($taker) { $named += $taker } elseif ($one -isnot [CommandParameterAst]) { $unlabelled += $one }
+            if ($one -eq $element) { $name = $taker }
+        }
+        $at = $unlabelled.IndexOf($element)
+        if ($at -ge 0) { $name = @($names | Where-Object { $_ -notin $named })[$at] }
         if ($name) { Get-UseOfVariable $name $shape $seen }
     }
 }

@@ -1,6 +1,7 @@
 """Prints what a Python script declares, as the JSON that declaration.cpp reads.
 
-Its arguments are the script, and the name of a function in it if that is what is to be served.
+Its arguments are the Python that will run the script, the script, and the name of a function in it
+if that is what is to be served.
 """
 
 from __future__ import annotations
@@ -15,7 +16,7 @@ import warnings
 from typing import Any
 
 from script_options import ArgparseReader, ClickReader, Command, SignatureReader
-from script_source import FUNCTIONS, Program, keyword, last_name
+from script_source import FUNCTIONS, Program, keyword, last_name, package_folders
 from script_uses import use_by_call
 
 
@@ -83,9 +84,9 @@ def plain(value: Any) -> Any:
 
 def main() -> None:
     warnings.simplefilter("ignore")
-    script, *function = sys.argv[1:]
+    python, script, *function = sys.argv[1:]
     try:
-        program = Program(script)
+        program = Program(script, package_folders(python))
     except SyntaxError as error:
         sys.exit(f"line {error.lineno}: {error.msg}, for Python {sys.version.split()[0]}")
     except (OSError, ValueError, RecursionError) as error:

@@ -223,7 +223,8 @@ class ArgparseReader(OptionReader):
         self.set_choices(option, keyword(call, "choices"))
         self.set_default(option, keyword(call, "default"))
         self.set_count(option, nargs)
-        shown = "..." if option.default is None else str(option.default)
+        # param.cpp masks a secret's default, which it can find only if that is a single value.
+        shown = str(option.default) if isinstance(option.default, (str, int, float)) else "..."
         about = program.text(keyword(call, "help")).replace("%%", "%")
         option.help = re.sub(r"%\(default\)\w|%default", lambda _: shown, about)
         dest = program.text(keyword(call, "dest")) or option.name.replace("-", "_")

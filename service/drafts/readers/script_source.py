@@ -6,11 +6,12 @@ Nothing here imports or runs any of it.
 from __future__ import annotations
 
 import ast
+import glob
 import os
 import re
-import sys
-import sysconfig
+import site
 from collections import defaultdict
+from contextlib import suppress
 from importlib import metadata
 from importlib.machinery import PathFinder
 from typing import Any, Iterator, Union
@@ -50,6 +51,26 @@ def parameters(function: Function | ast.Lambda) -> list[ast.arg]:
     return [*function.args.posonlyargs, *function.args.args, *function.args.kwonlyargs]
 
 
+def package_folders(python: str) -> list[str]:
+    """Where that Python has its packages, and then this one. They stay off sys.path."""
+    beside = glob.escape(os.path.dirname(python))
+    folders = []
+    for pattern in (
+        "Lib/site-packages",
+        "../Lib/site-packages",
+        "../local/lib/python3*/*-packages",
+        "../lib*/python3*/*-packages",
+    ):
+        folders += sorted(glob.glob(os.path.join(beside, pattern)))
+    folders += site.getsitepackages()
+    for folder in list(folders):
+        # An editable install names its folder in a .pth file. A line of code there names none.
+        for file in sorted(glob.glob(os.path.join(glob.escape(folder), "*.pth"))):
+            with suppress(OSError), open(file, errors="replace") as lines:
+                folders += [os.path.join(folder, line.strip()) for line in lines]
+    return list(dict.fromkeys(os.path.normpath(one) for one in folders if os.path.isdir(one)))
+
+
 def find_module(name: str, folders: list[str]) -> str | None:
     """Its source file. The finder is asked for one part at a time, so that it imports no parent."""
     origin = None
@@ -62,7 +83,7 @@ def find_module(name: str, folders: list[str]) -> str | None:
     return origin if origin and origin.endswith(".py") else None
 
 
-def launched_by(tree: ast.Module) -> ast.Module | None:
+def launched_by(tree: ast.Module, packages: list[str]) -> ast.Module | None:
     """A launcher that setuptools wrote names its function in metadata. This one imports it."""
     for call in ast.walk(tree):
         if isinstance(call, ast.Call) and last_name(call) == "load_entry_point":
@@ -70,7 +91,7 @@ def launched_by(tree: ast.Module) -> ast.Module | None:
             if len(words) != 3 or not all(isinstance(one, str) for one in words):
                 continue
             package, group, name = map(str, words)
-            for found in metadata.distributions(name=package.partition("==")[0]):
+            for found in metadata.distributions(name=package.partition("==")[0], path=packages):
                 for entry in found.entry_points:
                     target = re.match(r"([\w.]+) *: *(\w+)([\w.]*)", entry.value)
                     if target and (entry.group, entry.name) == (group, name):
@@ -81,11 +102,11 @@ def launched_by(tree: ast.Module) -> ast.Module | None:
 
 
 class Module:
-    def __init__(self, file: str, name: str) -> None:
+    def __init__(self, file: str, name: str, packages: list[str]) -> None:
         with open(file, "rb") as source:
             self.tree = ast.parse(source.read(), file)
         if name == "__main__":
-            self.tree = launched_by(self.tree) or self.tree
+            self.tree = launched_by(self.tree, packages) or self.tree
         self.package = name if file.endswith("__init__.py") else name.rpartition(".")[0]
         self.imports: dict[str, str] = {}  # What each name stands for, in full.
         for node in ast.walk(self.tree):
@@ -107,8 +128,9 @@ class Module:
 class Program:
     """The whole script, and of other modules the top-level definitions that it leads to."""
 
-    def __init__(self, file: str) -> None:
-        self.script = Module(file, "__main__")
+    def __init__(self, file: str, packages: list[str]) -> None:
+        self.script = Module(file, "__main__", packages)
+        self._packages = packages
         self.nodes: list[ast.AST] = []
         self.parent: dict[ast.AST, ast.AST] = {}
         self.definitions: dict[str, list[Function | ast.ClassDef]] = defaultdict(list)
@@ -176,10 +198,9 @@ class Program:
 
     def _load(self, name: str) -> Module | None:
         if name not in self._modules and sum(map(bool, self._modules.values())) < MOST_MODULES:
-            standard = sysconfig.get_path("stdlib")
-            file = find_module(name, [self._folder, *(one for one in sys.path if one != standard)])
+            file = find_module(name, [self._folder, *self._packages])
             try:
-                self._modules[name] = Module(file, name) if file else None
+                self._modules[name] = Module(file, name, self._packages) if file else None
             except (OSError, SyntaxError, ValueError):
                 self._modules[name] = None  # The run will say what is wrong with it.
         return self._modules.get(name)
