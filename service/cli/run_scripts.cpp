@@ -63,6 +63,8 @@ std::string curl_line(const std::string& job_url, const config::JobSettings& job
   for (const auto& [name, param] : job.params) {
     if (param.type == config::Param::Type::file) {
       if (param.required) options += fmt::format(R"( -F "{}=@FILE")", name);
+    } else if (param.required && param.secret && job.reads_stdin == false) {
+      options += fmt::format(R"( -F "{}=VALUE")", name);  // Proxies log a URL.
     } else if (param.required) {
       query += fmt::format("{}{}={}", query.empty() ? '?' : '&', name, example_of(param));
     }

@@ -1,6 +1,7 @@
 #include "service/runs/execution.h"
 
 #include <algorithm>
+#include <nlohmann/json.hpp>
 #include <system_error>
 #include <utility>
 
@@ -16,6 +17,16 @@ using End = JobResult::End;
 bool has_secrets(const config::JobSettings& job) {
   return !job.secrets.empty() ||
          std::ranges::any_of(job.params, [](const auto& param) { return param.second.secret; });
+}
+
+// A param that the run's caller gave as a secret, and that the job would now show.
+std::optional<std::string> former_secret(const RunRecord& record, const config::JobSettings& job) {
+  if (!record.has_secret) return std::nullopt;
+  const auto shown = nlohmann::json::parse(record.status.params, nullptr, false);
+  for (const auto& [name, param] : job.params) {
+    if (!param.secret && shown.contains(name) && shown[name].is_null()) return name;
+  }
+  return std::nullopt;
 }
 
 bool never_began(const JobResult& result) { return result.end >= End::bad_params; }
@@ -67,6 +78,10 @@ const JobCall* Execution::prepare(std::stop_token kill) {
 
 std::optional<JobResult> Execution::set_up() {
   namespace fs = std::filesystem;
+  if (const auto name = former_secret(order_.record, job_)) {
+    return JobResult{
+        End::bad_params, {}, {fmt::format("the param \"{}\" is no longer a secret", *name)}};
+  }
   try {
     for (const InputFile& file : order_.record.input_files) {
       const fs::path path = order_.folder->path() / core::path_from_utf8(file.path);

@@ -6,8 +6,8 @@ from contextlib import closing
 
 from calling import bearer, get_json, key, problem, request, with_api
 from platforms import linux_only, platform, serve_on_platform  # noqa: F401
-from probes import child_job, code, gated_job
-from runs import ask_json, data, ids, status, stored_at
+from probes import child_job, code, gated_job, open_gate
+from runs import ask_json, data, ids, start, status, stored_at, wait_for_state
 from serving import wait_until
 
 pytest_plugins = ["wine"]
@@ -74,7 +74,7 @@ def test_a_secret_param_leaves_no_trace_in_the_store_once_its_run_has_ended(serv
 
     run = server.ask("START a?region=north&password=hunter22")[3:]
     assert is_on_disk()
-    (server.folder / "gate").touch()
+    open_gate(server)
     assert data(server, f"RESULT {run}") == b"north\n"
     wait_until(lambda: not is_on_disk())
 
@@ -111,3 +111,19 @@ def test_a_listing_leaves_out_what_is_long(serve):
     whole = status(server, listed["id"])
     assert (len(listed["params"]), len(listed["files"])) == (1, 20)
     assert (len(whole["params"]), len(whole["files"])) == (2, 30)
+
+
+@linux_only
+def test_a_queued_runs_secret_is_not_shown_when_its_job_stops_hiding_it(serve):
+    def config(password):
+        job = child_job("wait-for", "gate", "fail", 1, max_concurrent=1)
+        return {"jobs": {"a": job | {"params": {"password": password}}}}
+
+    server = serve(config({"secret": True}))
+    running, queued = (start(server, "a?password=hunter22") for _ in range(2))
+    wait_for_state(server, running, "running")
+    server.write_config(config({"type": "integer"}))
+    wait_until(lambda: "takes a whole number" in server.ask("START a?password=x"))
+    open_gate(server)
+    wait_for_state(server, queued, "failed")
+    assert status(server, queued)["error"] == 'the param "password" is no longer a secret'
