@@ -50,7 +50,8 @@ class PoolLauncher::PoolTask final : public RunTask, public core::Packet {
     if (!caller_ || watches_caller_.exchange(true)) return;
     on_gone_.emplace(caller_->gone(), [this] {
       // The call may destroy this task, and its callback with it.
-      owner_.registry_.with([id = id](Registry& registry) { registry.caller_left(id); });
+      const std::string run = id;
+      owner_.registry_.with([&run](Registry& registry) { registry.caller_left(run); });
     });
   }
 
