@@ -2,6 +2,7 @@
 
 import json
 import signal
+import socket
 import subprocess
 import threading
 import time
@@ -67,6 +68,28 @@ def test_loss_is_the_paths_only_if_it_stays_at_a_lower_rate(command, far_end, re
     report = probe(command, at_first, *options)
     assert (report["result"], report["depended_on_rate"]) == ("ok", True)
     assert report["rate_per_s"] <= 200 and report["other_try"]["loss_percent"] >= 50
+
+
+@linux_only
+def test_a_port_that_answers_none_of_the_gentler_try_is_down(command, far_end, relays):
+    dying = relays.udp(far_end.port("udp-echo"), lambda n, data: [data] * (n < 5))
+    report = probe(command, dying, "--udp", "--count", 10, "--timeout-ms", 1000)
+    assert (report["result"], report["sent"], report["received"]) == ("timeout", 10, 0)
+    assert report["other_try"]["loss_percent"] >= 50 and not report["depended_on_rate"]
+
+    with socket.create_server(("127.0.0.1", 0)) as once:
+        threading.Thread(target=lambda: (once.accept()[0].close(), once.close())).start()
+        options = "--connect", "--count", 3, "--interval-ms", 700
+        result = command("probe", "127.0.0.1", once.getsockname()[1], *options)
+    assert result.returncode == 1 and "refused" in result.stdout
+    assert "trying 3 more" in result.stdout and "at first it answered" in result.stdout
+
+
+@linux_only
+def test_a_port_that_echoes_small_messages_is_not_said_to_lack_an_echo(command, far_end, relays):
+    narrow = relays.tcp(far_end.port("echo"), lambda data: data * (len(data) <= 1200))
+    result = command("probe", "127.0.0.1", narrow, "--size", 8000, "--timeout-ms", 1000)
+    assert "64 bytes echo" in result.stdout and "--connect" not in result.stderr
 
 
 @linux_only

@@ -159,6 +159,7 @@ void judge_loss(Report& report, const Options& options) {
 }
 
 bool is_open_without_echo(const Report& report) {
+  if (report.echoes_only_less) return false;
   const Verdict& verdict = report.verdict;
   return verdict.result == Result::not_echo ||
          (verdict.result == Result::timeout && !verdict.is_unreached && report.sent > 0 &&

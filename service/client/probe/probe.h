@@ -31,6 +31,9 @@ struct Options {
   core::Duration timeout = std::chrono::seconds(3);
   bool json = false;
 
+  // The ports answered an earlier try, so a count goes on though its first tries fail.
+  bool have_answered = false;
+
   bool is_endless() const { return count == 0U; }
   bool only_asks_what_is_open() const {
     return !count && !throughput_for && !longest_idle && size == kUsualSize;
@@ -90,6 +93,7 @@ struct Report {
 
   std::optional<double> rate;  // Of datagrams or connections, each second over all ports.
   bool depended_on_rate = false;
+  bool echoes_only_less = false;  // Than --size.
   std::optional<Loss> other_try;
 };
 

@@ -46,6 +46,12 @@ std::string quality(const Report& report, const Options& options) {
 // Empty if a second try told nothing new.
 std::string effect_of_rate(const Report& report) {
   if (const auto& other = report.other_try) {
+    if (!report.verdict.is_ok() && report.verdict.result != Result::lossy) {
+      return fmt::format(
+          "that was on trying {} more at {:.3g} a second; at first it answered, with {:.3g}% lost "
+          "at {:.3g} a second",
+          report.sent, *report.rate, other->percent, other->rate);
+    }
     return fmt::format("{}at {:.3g} a second, {:.3g}% were lost",
                        report.depended_on_rate ? "the loss depends on the rate: " : "tried again ",
                        other->rate, other->percent);

@@ -109,6 +109,7 @@ void retry_lossy(Reports& reports, const Options& options, const AskAgain& ask) 
     return one.verdict.is_ok() && one.received < one.sent;
   };
   Options again = options;
+  again.have_answered = true;
   for (again.ports = ports_where(reports, is_lossy); !again.ports.empty();) {
     // A quarter of the rate, or half of what got through if that is less.
     double before = 0, rate = HUGE_VAL;
@@ -129,11 +130,11 @@ void retry_lossy(Reports& reports, const Options& options, const AskAgain& ask) 
     again.ports = {};
     for (auto [port, slow] : *answers) {
       Report& report = reports.at(port);
-      if (!slow.verdict.is_ok() || !loses_clearly_less(slow, report)) {
+      if (slow.verdict.is_ok() && !loses_clearly_less(slow, report)) {
         if (!report.other_try) report.other_try = {slow.loss_percent(), *slow.rate};
         continue;
       }
-      slow.depended_on_rate = true;
+      slow.depended_on_rate = slow.verdict.is_ok();
       slow.other_try = report.other_try.value_or(Loss{report.loss_percent(), *report.rate});
       report = std::move(slow);
       if (is_lossy(report)) again.ports.add(port);
@@ -150,7 +151,9 @@ void retry_small(Reports& reports, const Options& options, const AskAgain& ask) 
   small.size = kUsualSize;
   for (const auto& [port, answer] : ask(small, std::nullopt).value_or(Reports())) {
     if (!answer.verdict.is_ok()) continue;
-    reports.at(port).verdict.meaning =
+    Report& report = reports.at(port);
+    report.echoes_only_less = true;
+    report.verdict.meaning =
         fmt::format("{} bytes echo, but {} do not: check the MTU", kUsualSize, options.size);
   }
 }

@@ -14,7 +14,8 @@ using AskAgain = std::function<std::optional<Reports>(const Options&, std::optio
 // Tries the ports that were not reached more and more slowly, for as long as that reaches more.
 void retry_unreached(Reports& reports, const Options& options, const AskAgain& ask);
 
-// Measures loss again more and more slowly, for as long as it clearly falls.
+// Measures loss again more and more slowly, for as long as it clearly falls. A port that fails
+// such a try, as by answering none of it, gets that try's result.
 void retry_lossy(Reports& reports, const Options& options, const AskAgain& ask);
 
 // Says of each port that timed out with --size whether a small message gets through.

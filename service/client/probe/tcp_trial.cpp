@@ -46,9 +46,11 @@ class TcpTrial final : public Trial {
       came_back_.reset();
     } else {
       // A port that has accepted a connection is open, and the count goes on to measure the loss.
-      const bool is_usable = is_ok || (options_.connect && report_.received > 0);
-      if (!is_usable) return finish(outcome.verdict);
-      if (report_.sent == options_.count.value_or(1)) return finish({});
+      const bool has_answered = report_.received > 0 || options_.have_answered;
+      if (!is_ok && !(options_.connect && has_answered)) return finish(outcome.verdict);
+      if (report_.sent == options_.count.value_or(1)) {
+        return finish(report_.received > 0 ? Verdict{} : outcome.verdict);
+      }
     }
     pause_.set(began_ + options_.interval, [this] { begin(); });
   }

@@ -141,7 +141,8 @@ class UdpTrial final : public Trial {
   void fault(const Verdict& verdict) {
     if (options_.is_endless()) return note_down(unanswered_since_.value_or(Clock::now()), verdict);
     if (fault_.result != Result::corrupt) fault_ = verdict;
-    const bool echoes = report_.received > 0 || fault_.result == Result::corrupt;
+    const bool echoes =
+        report_.received > 0 || options_.have_answered || fault_.result == Result::corrupt;
     if (!options_.count || !echoes) finish(verdict);
   }
 
