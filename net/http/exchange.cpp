@@ -6,6 +6,7 @@
 #include "core/url.h"
 #include "net/http/authorization.h"
 #include "net/http/site.h"
+#include "net/routing/access_log.h"
 
 namespace tidepool::net {
 namespace {
@@ -126,6 +127,8 @@ void Exchange::respond(const HttpResponse& response) {
 void Exchange::refuse(const Error& error) {
   HttpResponse response = problem(error);
   if (error.code == ErrorCode::unauthorized) {
+    AccessLog::shared().refused_if_shut_out(access_, settings(), origin_.client,
+                                            "the end of its request");
     // The offer of Basic opens a browser's password box, which a page's script does not want.
     if (!request_.header("X-Requested-With")) {
       response.headers = "WWW-Authenticate: Basic realm=\"tidepool\", charset=\"UTF-8\"\r\n";

@@ -57,10 +57,10 @@ std::optional<Rejection> Access::sign_in(const ServerSettings& settings, std::st
     if (rejection) return rejection;
   }
   if (key && key->has_expired()) {
-    AccessLog::shared().refused(key->name, client, "it has expired");
+    AccessLog::shared().refused(AccessLog::caller_with(key->name), client.text(), "it has expired");
     return Rejection{{ErrorCode::unauthorized, "this key has expired"}, now};
   }
-  if (key && digest != digest_) AccessLog::shared().used(key->name, client);
+  if (key && digest != digest_) AccessLog::shared().used(*key, client);
   proof_ = is_token ? Proof::token : Proof::key;
   digest_ = digest;
   client_ = client;
@@ -88,12 +88,15 @@ Principal Access::principal(const ServerSettings& settings) const {
 }
 
 std::string Access::name(const ServerSettings& settings) const {
-  if (const Key* const used = key(settings)) return "key " + used->name;
-  return proof_ == Proof::token ? "the token" : "no key";
+  if (const Key* const used = key(settings)) return AccessLog::caller_with(used->name);
+  if (proof_ == Proof::key)
+    return AccessLog::caller_with(AccessLog::shared().last_name_of(digest_));
+  return std::string(proof_ == Proof::none ? AccessLog::kNoKey : "the token");
 }
 
 Error Access::forbid(const Key& key, const std::string& action) const {
-  AccessLog::shared().refused(key.name, client_, "it may not " + action);
+  AccessLog::shared().refused(AccessLog::caller_with(key.name), client_.text(),
+                              "it may not " + action);
   return {ErrorCode::forbidden, "this key may not " + action};
 }
 

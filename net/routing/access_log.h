@@ -9,7 +9,9 @@
 
 #include "core/os/mutex.h"
 #include "net/cidr.h"
+#include "net/key.h"
 #include "net/rate_limit.h"
+#include "net/routing/access.h"
 
 namespace tidepool::net {
 
@@ -20,12 +22,23 @@ class AccessLog {
   static constexpr RateLimit kLines{.per_second = 1, .burst = 100};
   static constexpr std::size_t kMostAddresses = 4096;  // For each key; then they are forgotten.
 
+  // Callers, as Access::name() gives them.
+  static constexpr std::string_view kNoKey = "no key";
+  static std::string caller_with(const std::string& key) { return "key " + key; }
+
   // The one that all connections use.
   static AccessLog& shared();
 
   // Logs only the first use from an address.
-  void used(const std::string& key, const Endpoint& client);
-  void refused(const std::string& key, const Endpoint& client, std::string_view why);
+  void used(const Key& key, const Endpoint& client);
+  void refused(const std::string& caller, std::string_view client, std::string_view why);
+
+  // For a request that was refused. Logs it if the client's key or token is no longer in force.
+  void refused_if_shut_out(const Access& access, const ServerSettings& settings,
+                           const Endpoint& client, std::string_view request);
+
+  // The name under which a key was last used, which the settings lose when it is removed.
+  std::string last_name_of(const Sha256& digest);
 
  private:
   struct Record {
@@ -38,7 +51,8 @@ class AccessLog {
   };
 
   os::Mutex mutex_;
-  std::map<std::string, Record> records_ TIDEPOOL_GUARDED_BY(mutex_);
+  std::map<std::string, Record> records_ TIDEPOOL_GUARDED_BY(mutex_);  // By caller.
+  std::map<Sha256, std::string> names_ TIDEPOOL_GUARDED_BY(mutex_);
 };
 
 }  // namespace tidepool::net

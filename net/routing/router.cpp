@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/text.h"
+#include "net/routing/lookup.h"
 
 namespace tidepool::net {
 namespace {
@@ -24,18 +25,6 @@ Error no_job(std::string_view name) {
 }
 
 bool is_for_jobs(const Command& command) { return command.serves_runs || !command.route.is_set(); }
-
-// The job with the longest name that is all of `word`, or all before a "?" and its params.
-const Target* find_job(const Command& command, std::string_view word) {
-  const Target* found = nullptr;
-  for (const Target& job : command.jobs) {
-    const std::size_t size = job.name.size();
-    if (!core::equal_ignoring_case(word.substr(0, size), job.name)) continue;
-    const bool fits = word.size() == size || word[size] == '?';
-    if (fits && (!found || size > found->name.size())) found = &job;
-  }
-  return found;
-}
 
 }  // namespace
 
@@ -91,9 +80,8 @@ std::variant<Routed, Error> Router::route(std::string_view verb, std::string_vie
 
 std::variant<Routed, Error> Router::route_to_job(const Command& command,
                                                  std::string_view argument) const {
-  argument.remove_prefix(std::min(argument.find_first_not_of(" \t"), argument.size()));
-  const std::string_view word = core::take_word(argument);
-  const Target* job = find_job(command, word);
+  const std::string_view word = take_job_word(argument);
+  const Target* job = job_named(command, word);
   if (!job) return no_job(word.substr(0, word.find('?')));
   if (auto refusal = check_job(command.verb, job->name)) return std::move(*refusal);
   return Routed{.route = &job->route,
@@ -128,10 +116,7 @@ std::string Router::help(std::string_view topic) const {
 }
 
 const Command* Router::find_command(std::string_view verb) const {
-  for (const Command& command : settings_.commands) {
-    if (core::equal_ignoring_case(verb, command.verb)) return &command;
-  }
-  return nullptr;
+  return command_named(settings_, verb);
 }
 
 bool Router::offers(std::string_view verb) const {

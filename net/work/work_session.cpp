@@ -6,6 +6,8 @@
 
 #include "core/log.h"
 #include "core/text.h"
+#include "net/routing/access_log.h"
+#include "net/routing/lookup.h"
 #include "net/routing/router.h"
 #include "net/work/reply_format.h"
 
@@ -69,17 +71,26 @@ class WorkSession::Dispatch {
         now_);
   }
 
+  // Only names that the settings have. Any other word may be a secret that was pasted by mistake.
+  std::string describe(std::string_view verb, std::string_view argument) const {
+    const Command* const command = command_named(intake_.settings(), verb);
+    if (!command) return "an unknown verb";
+    const Target* const job = job_named(*command, take_job_word(argument));
+    return job ? command->verb + ' ' + job->name : command->verb;
+  }
+
+  void refuse_request(std::string_view what, const Error& error) {
+    AccessLog::shared().refused_if_shut_out(session_.access_, intake_.settings(), origin_.client,
+                                            what);
+    refuse(error);
+  }
+
   void route(std::string_view verb, std::string_view argument, bool sent_as_data,
              std::string_view& input) {
     auto routing = router_.route(verb, argument);
     auto* const request = std::get_if<Routed>(&routing);
-    if (logs_) {
-      // What is not a verb may be anything, such as a secret that was pasted by itself.
-      std::string what = router_.is_command(verb) ? core::to_upper(verb) : "an unknown verb";
-      if (request && !request->job.empty()) (what += ' ') += request->job;
-      log(what);
-    }
-    if (!request) return refuse(std::get<Error>(routing));
+    if (logs_) log(describe(verb, argument));
+    if (!request) return refuse_request(describe(verb, argument), std::get<Error>(routing));
     if (request->route->defer) {
       return intake_.add_deferred(
           request->route->defer({std::string(request->argument), std::string(request->params),
@@ -101,13 +112,15 @@ class WorkSession::Dispatch {
   // False if it is none of the protocol's own verbs.
   bool answer_at_once(std::string_view verb, std::string_view argument) {
     const auto is = [verb](std::string_view name) { return core::equal_ignoring_case(verb, name); };
+    if (is("AUTH")) {
+      sign_in(argument);
+      return true;
+    }
     if (logs_ && std::ranges::any_of(kProtocolVerbs, is)) log(core::to_upper(verb));
     if (is("PING")) {
       answer("PONG");
     } else if (is("HELP")) {
       answer(router_.help(argument));
-    } else if (is("AUTH")) {
-      sign_in(argument);
     } else if (is("QUIT")) {
       session_.state_.ended = "QUIT";
       answer("bye");
@@ -118,7 +131,7 @@ class WorkSession::Dispatch {
     } else if (!is("STATS") && !is("WHO")) {
       return false;
     } else if (const auto refusal = router_.check(verb)) {
-      refuse(*refusal);
+      refuse_request(core::to_upper(verb), *refusal);
     } else {
       answer(is("WHO") ? who() : session_.reporter_.stats_json(session_.counters_.stats()));
     }
@@ -128,6 +141,7 @@ class WorkSession::Dispatch {
   void sign_in(std::string_view token) {
     const auto rejection =
         session_.access_.sign_in(intake_.settings(), token, origin_.client, now_);
+    if (logs_) log("AUTH");  // Only now is it known whose it is.
     if (!rejection) return answer({});
     session_.state_.paused_until = rejection->not_before;
     if (++session_.wrong_tokens_ == kMostWrongTokens)

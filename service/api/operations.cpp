@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "net/flow/flow.h"
+#include "net/routing/access_log.h"
 #include "service/runs/upload.h"
 
 namespace tidepool::service {
@@ -92,11 +93,19 @@ net::Deferred list_runs(Runs& runs, RunFilter filter, net::Principal asker,
 }
 
 // It takes effect even if the client leaves, and does not wait behind the run's own reply.
-net::Deferred cancel_run(Runs& runs, RunQuery query, Show<RunStatus> show) {
+net::Deferred cancel_run(Runs& runs, RunQuery query, std::string peer, Show<RunStatus> show) {
   net::Deferred request{.bytes = query.id.size()};
-  request.start = [&runs, query = std::move(query),
+  request.start = [&runs, query = std::move(query), peer = std::move(peer),
                    show = std::move(show)](const Responder& responder) {
-    runs.cancel(query, answering<RunStatus>(responder, show));
+    runs.cancel(query, [query, peer, answer = answering<RunStatus>(responder, show)](
+                           std::variant<RunStatus, net::Error> outcome) {
+      const auto* const error = std::get_if<net::Error>(&outcome);
+      if (error && error->code == net::ErrorCode::forbidden) {
+        net::AccessLog::shared().refused(net::AccessLog::caller_with(query.asker.name), peer,
+                                         "it may not cancel another caller's run " + query.id);
+      }
+      answer(std::move(outcome));
+    });
   };
   return request;
 }

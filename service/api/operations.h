@@ -37,7 +37,7 @@ net::Deferred call_job(Runs& runs, RunOrder order, Show<RunView> show);
 net::Deferred start_job(Runs& runs, RunOrder order, Show<RunStatus> show);
 net::Deferred list_runs(Runs& runs, RunFilter filter, net::Principal asker,
                         Show<std::vector<RunStatus>> show);
-net::Deferred cancel_run(Runs& runs, RunQuery query, Show<RunStatus> show);
+net::Deferred cancel_run(Runs& runs, RunQuery query, std::string peer, Show<RunStatus> show);
 
 // Asks about one run once the reply is due. `ask(runs, query, then)` is a method of Runs, or like
 // one.

@@ -6,6 +6,7 @@
 
 #include "config/media_type.h"
 #include "core/format.h"
+#include "core/log.h"
 #include "core/text.h"
 #include "core/url.h"
 #include "service/api/operations.h"
@@ -66,6 +67,9 @@ std::optional<Download> admit_download(const ApiContext& context, Exchange& exch
   if (download.ticket) {
     auto holder = context.tickets.redeem(*download.ticket, exchange.path_part(0), exchange.now());
     if (!holder) {
+      static log::Throttle tickets;
+      tickets.warn("refused a download from {}: its ticket is wrong, used or too old",
+                   exchange.peer());
       exchange.refuse({ErrorCode::forbidden, "this ticket has been used, or is over a minute old"});
       return std::nullopt;
     }
@@ -187,7 +191,8 @@ void serve_run_status(const SharedContext& context, Exchange& exchange) {
 }
 
 void serve_run_cancel(const SharedContext& context, Exchange& exchange) {
-  exchange.defer(cancel_run(context->runs, run_in_path(exchange), respond_with_json<RunStatus>));
+  exchange.defer(cancel_run(context->runs, run_in_path(exchange), exchange.peer(),
+                            respond_with_json<RunStatus>));
 }
 
 void serve_run_ticket(const SharedContext& context, Exchange& exchange) {

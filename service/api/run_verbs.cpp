@@ -86,7 +86,7 @@ Deferred follow_verb(Runs& runs, const VerbCall& call) {
 
 Deferred cancel_verb(Runs& runs, const VerbCall& call) {
   return cancel_run(
-      runs, query_for(call.argument, call),
+      runs, query_for(call.argument, call), call.peer,
       [](const Responder& responder, const RunStatus&) { responder.finish(Reply::ok()); });
 }
 

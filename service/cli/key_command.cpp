@@ -60,6 +60,11 @@ void print_new_key(NewKey key) {
   if (std::ranges::count(key.jobs, net::Key::kAll) > 0) {
     std::cerr << "note: this key opens every job, those added later too; --jobs A,B limits it\n";
   }
+  if (net::Key{.expires = core::parse_date(key.expires)}.has_expired()) {
+    std::cerr << fmt::format(
+        "warning: this key has already expired, since {} is past in UTC; a server will refuse it\n",
+        key.expires);
+  }
 }
 
 }  // namespace

@@ -84,7 +84,7 @@ def test_log_requests_gives_a_line_for_each_request_and_no_argument(serve):
     assert re.findall(line, server.log()) == [
         ("PING", "no key", "ok"),
         ("an unknown verb", "no key", "unauthorized"),
-        ("AUTH", "no key", "ok"),
+        ("AUTH", "the token", "ok"),
         ("ECHO", "the token", "ok"),
         ("ECHO", "the token", "ok"),
         ("SLEEP", "the token", "bad_request"),
