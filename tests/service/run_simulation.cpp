@@ -177,6 +177,14 @@ class RunSimulation {
   void begin(const TaskPtr& task) {
     const RunStatus& run = task->order->record.status;
     const std::size_t attempt = run.earlier.size() + 1;
+    if (task->is_attached && run.job != "kept" && one_in(4)) {
+      // It was in a row behind a run that proved slow.
+      server_->call_and_finish(
+          [&](Registry& runs) { runs.given_back(task->id, task->order->input); });
+      task->place = TaskPlace::queued;
+      task->is_decided = false;
+      return task->order.reset();
+    }
     if (lacks_descriptors_) {
       bool waits = false;
       server_->call_and_finish([&](Registry& runs) {
