@@ -26,6 +26,9 @@ foreach(folder core net config service)
 endforeach()
 target_link_libraries(net_tests PRIVATE OpenSSL::SSL)
 target_link_libraries(service_tests PRIVATE OpenSSL::SSL ${TIDEPOOL_SQLITE})
+if(MINGW)
+  target_compile_options(service_tests PRIVATE -Wa,-mbig-obj) # Unoptimised, it has too many sections.
+endif()
 
 # The simulator is the exception. It has one thread.
 if(NOT MSVC)

@@ -50,7 +50,8 @@ TEST(MultipartParser, GivesBackAnyPartsFromPiecesOfAnySize) {
     const std::size_t largest = 1 + below(40);
     const auto size = [&] { return 1 + below(largest); };
 
-    const FormReading whole(boundary, body + (below(2) ? "" : "\r\nan epilogue" + delimiter), size);
+    const std::string epilogue = below(2) ? "" : "\r\nan epilogue" + delimiter;
+    const FormReading whole(boundary, body + epilogue, size);
     ASSERT_TRUE(whole.is_complete && whole.parts == parts)
         << "seed " << seed << ": " << whole.fault;
     ASSERT_FALSE(FormReading(boundary, body.substr(0, below(body.size())), size).is_complete)
