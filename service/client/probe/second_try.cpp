@@ -85,7 +85,8 @@ void retry_unreached(Reports& reports, const Options& options, const AskAgain& a
       return one.verdict.is_unreached && (reached_any || one.verdict.result == Result::timeout);
     });
   };
-  for (double rate = kGentleRate; rate >= kSlowestRate; rate /= 2) {
+  for (int divisor = 1; kGentleRate / divisor >= kSlowestRate; divisor *= 2) {
+    const double rate = kGentleRate / divisor;
     const net::PortSet ports = doubtful(), sample = sample_of(ports);
     if (ports.empty()) return;
     std::cerr << fmt::format("note: trying {} of the {} ports that failed again, {:g} a second\n",
