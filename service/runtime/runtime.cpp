@@ -134,6 +134,7 @@ class Runtime {
     // Where the console is the only log, its banner names the listeners.
     if (options_.console && settings_.log.path.empty()) listening_ = listening;
     log_what_is_new(listening);
+    log_file_->flush(Clock::now() + kLogFlush);  // Whoever sees the start may look in the log.
     events_.started(listening, log_file_->path());
   }
 

@@ -25,11 +25,16 @@ class ThroughputTrial final : public Trial {
       : Trial(path, port), link_(path, port), progress_(path.io), stall_(path.io), end_(path.io) {}
 
   // What is still on its way is dropped, so that it slows neither the answer nor the next port.
+  ~ThroughputTrial() override {
+    if (!socket_) return;
+    std::error_code ignored;
+    socket_->set_option(asio::socket_base::linger(true, 0), ignored);
+    socket_->cancel(ignored);
+  }
+
   void stop() override {
     if (checked_ > 0)
       report_.mbit_per_s = megabits_per_second(checked_, core::Clock::now() - began_);
-    std::error_code ignored;
-    link_.socket().set_option(asio::socket_base::linger(true, 0), ignored);
     finish({});
   }
 
@@ -39,6 +44,7 @@ class ThroughputTrial final : public Trial {
       report_.sent = first.was_sent;
       if (!first.verdict.is_ok()) return finish(first.verdict);
       note_echo(first.round_trip);
+      socket_ = std::make_shared<asio::ip::tcp::socket>(std::move(link_.socket()));
       std::ranges::generate(*pattern_, [this] { return static_cast<char>(path_.random()); });
       began_ = last_heard_ = core::Clock::now();
       write();
@@ -50,28 +56,29 @@ class ThroughputTrial final : public Trial {
   }
 
   void write() {
-    link_.socket().async_write_some(
-        asio::buffer(*pattern_) + written_ % kPatternBytes,
-        lifeline_.guard([this, kept = pattern_](std::error_code error, std::size_t size) {
-          if (error) return finish(link_.verdict_on_end(error));
-          written_ += size;
-          write();
-        }));
+    socket_->async_write_some(asio::buffer(*pattern_) + written_ % kPatternBytes,
+                              lifeline_.guard([this, kept = pattern_, open = socket_](
+                                                  std::error_code error, std::size_t size) {
+                                if (error) return finish(link_.verdict_on_end(error));
+                                written_ += size;
+                                write();
+                              }));
   }
 
   // No read goes past the pattern's end.
   void read() {
-    link_.socket().async_read_some(
-        asio::buffer(*inbox_, kPatternBytes - checked_ % kPatternBytes),
-        lifeline_.guard([this, inbox = inbox_](std::error_code error, std::size_t size) {
-          if (error) return finish(link_.verdict_on_end(error));
-          const char* expected = pattern_->data() + checked_ % kPatternBytes;
-          if (!std::equal(expected, expected + size, inbox->data())) return finish(damaged());
-          checked_ += size;
-          last_heard_ = core::Clock::now();
-          stop_if_due();
-          read();
-        }));
+    socket_->async_read_some(asio::buffer(*inbox_, kPatternBytes - checked_ % kPatternBytes),
+                             lifeline_.guard([this, inbox = inbox_, open = socket_](
+                                                 std::error_code error, std::size_t size) {
+                               if (error) return finish(link_.verdict_on_end(error));
+                               const char* expected = pattern_->data() + checked_ % kPatternBytes;
+                               if (!std::equal(expected, expected + size, inbox->data()))
+                                 return finish(damaged());
+                               checked_ += size;
+                               last_heard_ = core::Clock::now();
+                               stop_if_due();
+                               read();
+                             }));
   }
 
   // If nothing has come back by then, it waits to learn whether the path has stalled.
@@ -99,6 +106,10 @@ class ThroughputTrial final : public Trial {
   }
 
   EchoLink link_;
+
+  // It stays open until its read and write have ended. Under Wine, one that is closed before may
+  // never end, or go on with the next socket that gets its handle.
+  std::shared_ptr<asio::ip::tcp::socket> socket_;
   Alarm progress_, stall_, end_;
   Lifeline lifeline_;
   const Inbox pattern_ = make_inbox(kPatternBytes), inbox_ = make_inbox(kPatternBytes);
