@@ -316,11 +316,12 @@ TEST_F(WorkerPoolTest, ExcusedFailuresAreCountedButBenchNoWorker) {
     probe.body = [&](const std::stop_token& stop) { return second_door.pass(stop); };
     submit(probe);
     now_ = now_.load() + 1ms;
+    // One at a time, or a worker might take two as a batch.
+    EXPECT_TRUE(eventually([&] {
+      pool_->cancel(1);  // Any call that finds requests waiting wakes a worker.
+      return std::cmp_equal(second_door.waiting(), i + 1);
+    }));
   }
-  EXPECT_TRUE(eventually([&] {
-    pool_->cancel(1);  // Any call that finds requests waiting wakes a worker.
-    return second_door.waiting() == 8;
-  }));
   pool_.reset();
 }
 

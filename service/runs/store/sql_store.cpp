@@ -41,6 +41,10 @@ void shrink(Database& database) {
 
 bool SqlStore::move_to(const std::filesystem::path& path) {
   if (!files_.move_beside(path)) return false;
+  for (Reading& reading : readings_) {
+    const os::Lock lock(reading.mutex);
+    reading.path.clear();
+  }
   close();
   unusable_.reset();
   has_swept_ = false;
@@ -152,6 +156,7 @@ void SqlStore::read(Reader reader, const Use& use) {
   }
   Reading& reading = readings_[reader == Reader::lookups ? 0 : 1];
   const os::Lock lock(reading.mutex);
+  if (reading.path.empty()) return;  // The store has just been left behind, with its runs.
   try {
     if (!reading.database) throw StoreError(StoreError::Kind::failed, "it has just been closed");
     read_from(*reading.database, use);
