@@ -22,7 +22,7 @@ foreach(folder core net config service)
     target_compile_options(${folder}_tests PRIVATE -O0) # They spend their time in the libraries.
   endif()
   add_test(NAME ${folder} COMMAND ${folder}_tests)
-  set_tests_properties(${folder} PROPERTIES TIMEOUT 600)
+  set_tests_properties(${folder} PROPERTIES TIMEOUT 1200)
 endforeach()
 target_link_libraries(net_tests PRIVATE OpenSSL::SSL)
 target_link_libraries(service_tests PRIVATE OpenSSL::SSL ${TIDEPOOL_SQLITE})

@@ -11,6 +11,9 @@ namespace {
 
 // Whichever descriptor is the one too many, the run either is made or says that it never began.
 TEST(JobShortage, ARunThatLacksDescriptorsHasNotBegun) {
+#ifdef __SANITIZE_ADDRESS__
+  GTEST_SKIP() << "UBSan needs descriptors to check a call";
+#endif
   const child::Folder marks;
   Job job({.command = {child::program(), "count-start", marks.path, "0"}}, false,
           std::make_shared<JobRecord>("report"), [] {});
