@@ -131,9 +131,7 @@ void Registry::count_refusal_for_room(const std::string& job) {
 }
 
 bool Registry::have_one_caller(const std::string& id, const std::string& other) const {
-  const net::Principal& first = entries_.at(id)->status().caller;
-  const net::Principal& second = entries_.at(other)->status().caller;
-  return first.kind == second.kind && first.name == second.name;
+  return entries_.at(id)->status().caller.is(entries_.at(other)->status().caller);
 }
 
 void Registry::taken(const std::string& id) {

@@ -5,13 +5,12 @@ import re
 import sys
 
 import pytest
-from browser import Browser
 from calling import bearer, get_json, key, start, with_api
 from runs import stored_at, wait_for_state
 from scripts import save
 from serving import free_port, tidepool, wait_until
 from test_schedules import NEW_YEAR, stay_down_for_years
-from test_status_page import contrast, shell, text_of, wait_for_text
+from test_status_page import chromium, contrast, shell, text_of, wait_for_text  # noqa: F401
 
 PIXEL = "R0lGODlhAQABAAAAACH5BAEKAAEALAAAAAABAAEAAAICTAEAOw=="
 MARKUP = "<img src=x onerror=alert(1)>"
@@ -39,15 +38,8 @@ PARAMS = {
 }
 
 
-@pytest.fixture(scope="module")
-def chromium(tmp_path_factory):
-    browser = Browser(tmp_path_factory.mktemp("chromium"))
-    yield browser
-    browser.close()
-
-
 @pytest.fixture
-def browser(chromium):
+def browser(chromium):  # noqa: F811
     chromium.emulate(1280, "light")
     yield chromium
     assert chromium.reported("Runtime.exceptionThrown") == []
