@@ -126,7 +126,9 @@ def account(caller: Caller, runs: list[Run], starts_folder: Path) -> Counter[str
             is_right = run.job == "once" and result.startswith(b"ERR interrupted the server ended")
         tally[status["state"]] += 1
         tally["retried"] += status["attempts"] > 1
-        tally["wrong"] += not is_right or run.result not in (None, result)
+        if not is_right or run.result not in (None, result):
+            tally["wrong"] += 1
+            print(f"wrong: {status}, {result[:200]!r}; before a kill {str(run.result)[:200]}")
         tally["started twice"] += starts[run.id] > (status["attempts"] if run.job == "again" else 1)
     return tally
 

@@ -38,7 +38,8 @@ def test_a_backlog_waits_out_a_shortage_of_descriptors(serve):
     runs = [start(server, f"a {number}") for number in range(30)]
     wait_for_state(server, runs[0], "running")
     _, hard = limits = resource.prlimit(server.pid, resource.RLIMIT_NOFILE)
-    resource.prlimit(server.pid, resource.RLIMIT_NOFILE, (3, hard))
+    # All in use. With a still lower limit, poll would refuse to watch the running job's pipes.
+    resource.prlimit(server.pid, resource.RLIMIT_NOFILE, (4, hard))
     open_gate(server)
     server.wait_for_log("the queued runs of job a wait")
     resource.prlimit(server.pid, resource.RLIMIT_NOFILE, limits)
