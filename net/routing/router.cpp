@@ -86,8 +86,7 @@ std::variant<Routed, Error> Router::route_to_job(const Command& command,
   if (auto refusal = check_job(command.verb, job->name)) return std::move(*refusal);
   return Routed{.route = &job->route,
                 .argument = argument,
-                .params = word.substr(std::min(job->name.size() + 1, word.size())),
-                .job = job->name};
+                .params = word.substr(std::min(job->name.size() + 1, word.size()))};
 }
 
 std::string Router::help(std::string_view topic) const {

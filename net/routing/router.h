@@ -15,7 +15,6 @@ struct Routed {
   const Route* route = nullptr;
   std::string_view argument;
   std::string_view params;
-  std::string_view job;
   bool sent_as_data = false;
   const Key* key = nullptr;  // One of the settings', if the client used a key.
 };
