@@ -49,7 +49,7 @@ struct ProcessExit {
 class Process {
  public:
   // How long the program's children may go on writing after its exit, as a `tee` does.
-  static constexpr std::chrono::milliseconds kLastWords{500};
+  static constexpr std::chrono::milliseconds kOutputGrace{500};
 
   // Whether what the program writes on its channel ends a wait. If not, drain() fetches it.
   enum class Channel { heeded, ignored };
@@ -68,7 +68,7 @@ class Process {
 
   // Waits until a pipe is ready, the program exits or the deadline comes; then feeds it some input
   // and appends a bounded amount of output. Once the program has exited, and its output is closed
-  // or kLastWords has passed, this kills the rest of the tree, appends all that remains in the
+  // or kOutputGrace has passed, this kills the rest of the tree, appends all that remains in the
   // pipes and returns how it ended. Do not call it after that.
   std::optional<ProcessExit> exchange(core::Instant deadline, ProcessOutput& output,
                                       Channel channel = Channel::heeded);

@@ -223,7 +223,7 @@ struct Process::Native {
     }
     if (watched[0].revents != 0) {
       exited.reset();
-      ends = core::Clock::now() + kLastWords;
+      ends = core::Clock::now() + kOutputGrace;
     }
     bool more = false;
     if ((watched[1].revents & POLLIN) != 0 && !read_from(in.writer, output.channel, more)) {
@@ -255,7 +255,7 @@ struct Process::Native {
   pid_t pid = 0;
   std::optional<ProcessTree> tree;
   Descriptor exited;                          // Readable at the exit, and closed after it.
-  core::Instant ends = core::Instant::max();  // When the time for last words is over.
+  core::Instant ends = core::Instant::max();  // kOutputGrace after the exit.
 };
 
 Process::Process(const ProcessOptions& options) : native_(std::make_unique<Native>(options)) {

@@ -200,7 +200,7 @@ std::optional<ProcessExit> Process::exchange(core::Instant deadline, ProcessOutp
   }
 
   if (!had_exited && WaitForSingleObject(self.process.get(), 0) == WAIT_OBJECT_0) {
-    self.ends = core::Clock::now() + kLastWords;
+    self.ends = core::Clock::now() + kOutputGrace;
   }
   if (WaitForSingleObject(self.interrupted.get(), 0) == WAIT_OBJECT_0) {
     ResetEvent(self.interrupted.get());

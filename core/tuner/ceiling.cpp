@@ -15,7 +15,7 @@ constexpr double kUsualTasks = 1000;
 constexpr double kAnswerSeconds = 0.1;
 
 // So many successes under a cap show that the failures have stopped.
-constexpr double kProof = 8;
+constexpr double kEnoughSuccesses = 8;
 
 // A retry fails a request, so the rest before the next doubles.
 constexpr double kSoonestRetry = 8;
@@ -26,12 +26,12 @@ constexpr std::size_t kSecondRaise = 4;
 
 // After failures that the size did not cause, as in an outage, nobody is benched for this long. It
 // is short, since the ceiling may matter again as soon as the outage ends.
-constexpr double kDeafSeconds = 1;
+constexpr double kNoBenchingSeconds = 1;
 
 }  // namespace
 
 std::size_t Ceiling::patience() const {
-  if (deaf_seconds_ > 0) return kNoLimit;
+  if (no_benching_seconds_ > 0) return kNoLimit;
   const double share = std::clamp(usual_.lapses / (usual_.succeeded + 1), 1 / kUsualTasks, 0.999);
   return static_cast<std::size_t>(std::lround(std::log(kOdds) / -std::log(share)));
 }
@@ -40,7 +40,7 @@ void Ceiling::observe(const Snapshot& now, const Recent& recent) {
   const Activity& tick = now.activity;
   usual_.fade(std::exp(-tick.succeeded / kUsualTasks));
   usual_.add(tick);
-  deaf_seconds_ -= tick.seconds;
+  no_benching_seconds_ -= tick.seconds;
   age_ += tick.seconds;
   succeeded_ += tick.succeeded;
   peak_busy_ = std::max(peak_busy_, now.peak_busy);
@@ -51,7 +51,7 @@ void Ceiling::observe(const Snapshot& now, const Recent& recent) {
   benched_seconds_ = now.benched > 0 ? benched_seconds_ + tick.seconds : 0;
   if ((benched_all || benched_seconds_ > answer) && recent.mostly_fails() &&
       tick.failed() > tick.benchings * static_cast<double>(patience())) {
-    deaf_seconds_ = kDeafSeconds;
+    no_benching_seconds_ = kNoBenchingSeconds;
     usual_ = {};
     return set_cap(kNoLimit);
   }
@@ -64,7 +64,7 @@ void Ceiling::observe(const Snapshot& now, const Recent& recent) {
   const double rest = std::min(std::ldexp(kSoonestRetry, failed_retries_ - 2), kLatestRetry);
   const bool due =
       age_ >= (is_confirmed() && raised_by_ == 0 ? rest : answer) && now.setting_up == 0;
-  if (!due || !reached || (succeeded_ < kProof && age_ < kSoonestRetry)) return;
+  if (!due || !reached || (succeeded_ < kEnoughSuccesses && age_ < kSoonestRetry)) return;
   if (raised_by_ == kSecondRaise || peak_busy_ >= cap_ + kSecondRaise) return set_cap(kNoLimit);
   const std::size_t raise = raised_by_ == 0 ? 1 : kSecondRaise;
   set_cap(cap_ + raise, raise);

@@ -34,7 +34,7 @@ class Ceiling {
   void set_cap(std::size_t cap, std::size_t raised_by = 0);
 
   Activity usual_;
-  double benched_seconds_ = 0, deaf_seconds_ = 0;
+  double benched_seconds_ = 0, no_benching_seconds_ = 0;
 
   std::size_t cap_ = kNoLimit;
   double age_ = 0;        // Of the cap, in seconds.

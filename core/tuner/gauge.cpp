@@ -24,7 +24,7 @@ constexpr std::size_t kMostSlices = 40;
 
 // On a full CPU most requests wait unseen, for the thread that reads them, so it is enough to see a
 // backlog this often.
-constexpr double kGlimpse = 0.05;
+constexpr double kLeastQueuedShare = 0.05;
 
 // Clients take this share of their time at most to turn a reply into the next request.
 constexpr double kTurnaround = 0.02;
@@ -64,7 +64,7 @@ std::optional<Reading> Gauge::measure(const Snapshot& now, bool fills_the_cpu) {
       .error = error,
       .steady = steady,
       .complete = sure || count >= kMostSlices,
-      .queued = queued_seconds_ > total.seconds * (fills_the_cpu ? kGlimpse : 0.5),
+      .queued = queued_seconds_ > total.seconds * (fills_the_cpu ? kLeastQueuedShare : 0.5),
       .pinned = total.mean_busy() >= (1 - kTurnaround) * static_cast<double>(peak_busy_)};
   if (reading.complete) {
     slices_.clear();

@@ -171,7 +171,7 @@ void Listeners::bind(Slots& slots, const Ports& unused, bool may_close) {
 
 std::shared_ptr<Port> Listeners::make_port(Protocol protocol) {
   if (protocol != Protocol::udp_echo) return make_tcp_(io_, choose_);
-  if (!udp_) udp_ = std::make_shared<UdpCommons>(std::random_device()());
+  if (!udp_) udp_ = std::make_shared<UdpShared>(std::random_device()());
   return make_udp_port(choose_(protocol), udp_);
 }
 

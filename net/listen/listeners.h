@@ -48,7 +48,7 @@ class Listeners {
   asio::steady_timer reopening_{io_};
   bool takes_work_ = true;
   Ports ports_;
-  std::shared_ptr<UdpCommons> udp_;  // From the first UDP port.
+  std::shared_ptr<UdpShared> udp_;  // From the first UDP port.
   std::uint32_t last_id_ = 0;
 };
 

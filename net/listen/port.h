@@ -36,8 +36,8 @@ class Port {
 };
 
 // What the UDP ports of a server share.
-struct UdpCommons {
-  explicit UdpCommons(std::uint64_t seed) : guard(seed) {}
+struct UdpShared {
+  explicit UdpShared(std::uint64_t seed) : guard(seed) {}
 
   DatagramGuard guard;
   UdpTransport::Buffer buffer;
@@ -46,6 +46,6 @@ struct UdpCommons {
 std::shared_ptr<Port> make_tcp_port(asio::io_context& io, ChooseAdmission choose);
 
 // The admission is that of the port's own thread.
-std::shared_ptr<Port> make_udp_port(Admission& admission, std::shared_ptr<UdpCommons> commons);
+std::shared_ptr<Port> make_udp_port(Admission& admission, std::shared_ptr<UdpShared> shared);
 
 }  // namespace tidepool::net

@@ -5,13 +5,13 @@
 namespace tidepool::net {
 namespace {
 
-constexpr std::chrono::seconds kPatience{5};
+constexpr std::chrono::seconds kHeaderTimeout{5};
 
 class Handshake : public std::enable_shared_from_this<Handshake> {
  public:
   Handshake(TcpSocket socket, ProxyHeaderHandler handler)
       : socket_(std::move(socket)),
-        timer_(socket_.get_executor(), kPatience),
+        timer_(socket_.get_executor(), kHeaderTimeout),
         handler_(std::move(handler)) {}
 
   void start() {

@@ -16,8 +16,8 @@ constexpr int kDatagramsPerTurn = 16;
 // as any does, such as when it is idle. The next datagram then opens another.
 class UdpPort final : public Port, public std::enable_shared_from_this<UdpPort> {
  public:
-  UdpPort(Admission& admission, std::shared_ptr<UdpCommons> commons)
-      : admission_(admission), commons_(std::move(commons)), socket_(admission.context()) {}
+  UdpPort(Admission& admission, std::shared_ptr<UdpShared> shared)
+      : admission_(admission), shared_(std::move(shared)), socket_(admission.context()) {}
 
   std::error_code open(const Endpoint& endpoint) override {
     const auto local = to_asio<asio::ip::udp>(endpoint);
@@ -59,7 +59,7 @@ class UdpPort final : public Port, public std::enable_shared_from_this<UdpPort> 
       DatagramEnds ends;
       std::error_code error;
       const std::size_t size =
-          receive_datagram(native(), commons_->buffer.space(), ends, error).size();
+          receive_datagram(native(), shared_->buffer.space(), ends, error).size();
       if (error == asio::error::would_block) return wait();
       // Any other error is about one datagram, or an earlier reply.
       if (!error) take(size, ends);
@@ -88,15 +88,15 @@ class UdpPort final : public Port, public std::enable_shared_from_this<UdpPort> 
     const core::Instant now = core::Clock::now();
     const Origin origin{id, options, ends.peer, {ends.local, bound.port}};
     if (!admission_.takes_datagram(origin)) return;
-    if (const auto objection = commons_->guard.objection(ends, size, now)) {
+    if (const auto objection = shared_->guard.objection(ends, size, now)) {
       static log::Throttle refusals;
       return refusals.warn("did not echo a datagram from {}: {}", ends.peer.text(), *objection);
     }
-    if (options->log_clients && commons_->guard.is_new_client(ends.peer, bound.port, now)) {
+    if (options->log_clients && shared_->guard.is_new_client(ends.peer, bound.port, now)) {
       Admission::log_client(origin);
     }
     if (!transport_) open_connection(origin);
-    if (transport_->is_reading()) transport_->deliver(commons_->buffer, size, ends);
+    if (transport_->is_reading()) transport_->deliver(shared_->buffer, size, ends);
   }
 
   void open_connection(const Origin& origin) {
@@ -112,7 +112,7 @@ class UdpPort final : public Port, public std::enable_shared_from_this<UdpPort> 
   }
 
   Admission& admission_;
-  const std::shared_ptr<UdpCommons> commons_;
+  const std::shared_ptr<UdpShared> shared_;
   asio::ip::udp::socket socket_;
   std::shared_ptr<UdpTransport> transport_;
   bool has_turn_coming_ = false;
@@ -121,8 +121,8 @@ class UdpPort final : public Port, public std::enable_shared_from_this<UdpPort> 
 
 }  // namespace
 
-std::shared_ptr<Port> make_udp_port(Admission& admission, std::shared_ptr<UdpCommons> commons) {
-  return std::make_shared<UdpPort>(admission, std::move(commons));
+std::shared_ptr<Port> make_udp_port(Admission& admission, std::shared_ptr<UdpShared> shared) {
+  return std::make_shared<UdpPort>(admission, std::move(shared));
 }
 
 }  // namespace tidepool::net

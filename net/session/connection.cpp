@@ -15,7 +15,7 @@ using flow::Phase;
 constexpr core::Duration kLongestTurn = 200us;
 
 // For all but clients, whose limit is idle_timeout_ms.
-constexpr core::Duration kVisitorPatience = 5s;
+constexpr core::Duration kNonClientIdleTimeout = 5s;
 
 }  // namespace
 
@@ -68,7 +68,7 @@ void Connection::reconfigure(const ListenerTable& listeners, bool keepalive_chan
 void Connection::received(std::string_view bytes) {
   const core::Instant now = owner_.now();
   counts_.reading = false;
-  not_heeded_since_ = now;
+  not_reading_since_ = now;
   if (bytes.empty()) {
     counts_.saw_end = true;
     if (counts_.phase == Phase::open) counts_.phase = Phase::input_ended;
@@ -92,8 +92,9 @@ void Connection::sent(std::size_t bytes) {
   take_turn(now_);
 }
 
-void Connection::heed_client() {
-  session_->postpone_deadline(now_ - std::exchange(not_heeded_since_, now_));
+// Time in which no read was pending does not count against the session's deadline.
+void Connection::extend_deadline() {
+  session_->postpone_deadline(now_ - std::exchange(not_reading_since_, now_));
   counts_.deadline = session_->state().deadline;
 }
 
@@ -159,7 +160,7 @@ core::Instant Connection::take_steps(core::Instant began) {
 void Connection::perform(Action action, const flow::Rules& rules) {
   switch (action) {
     case Action::parse:
-      heed_client();
+      extend_deadline();
       with_intake(rules,
                   [this](Intake& intake) { session_->take(unparsed_, origin_, intake, now_); });
       if (!unparsed_.empty()) now_ = owner_.now();
@@ -178,7 +179,7 @@ void Connection::perform(Action action, const flow::Rules& rules) {
       return;
     case Action::read:
       counts_.reading = true;
-      heed_client();
+      extend_deadline();
       return transport_->read();
     case Action::expire:
       return with_intake(rules,
@@ -215,7 +216,7 @@ flow::Rules Connection::rules() const {
   const Conditions& conditions = owner_.conditions();
   const Limits& limits = conditions.settings->limits;
   return {limits.max_pipeline, session_->state().allowance,
-          role_ == Role::client ? limits.idle_timeout : kVisitorPatience, budget_.pressure(),
+          role_ == Role::client ? limits.idle_timeout : kNonClientIdleTimeout, budget_.pressure(),
           role_ == Role::monitor ? std::nullopt : conditions.stopping_since};
 }
 

@@ -90,7 +90,7 @@ class Connection final : private Transport::Receiver {
   template <typename Use>
   void with_intake(const flow::Rules& rules, Use use);
 
-  void heed_client();
+  void extend_deadline();
   void note_sent(std::size_t bytes);
   bool notice_slow_reading();
   void keep_unparsed();
@@ -118,7 +118,7 @@ class Connection final : private Transport::Receiver {
   std::size_t undelivered_when_idle_ = 0;
   core::Instant now_;  // Of the step in hand.
   const core::Instant opened_;
-  core::Instant not_heeded_since_ = opened_;  // Unless a read is pending.
+  core::Instant not_reading_since_ = opened_;  // Unless a read is pending.
 };
 
 }  // namespace tidepool::net

@@ -31,11 +31,11 @@ void Pipeline::count(flow::Counts& counts) const {
   counts.in_pools = in_pools_;
   counts.next_due = pieces_.empty() ? Place::nowhere : pieces_.begin()->second.place;
   const bool has_part = !pieces_.empty() && !pieces_.begin()->second.replies.empty();
-  if (has_part || !early_.empty()) counts.next_due = Place::answered;
+  if (has_part || !early_part_.empty()) counts.next_due = Place::answered;
   counts.input_is_paused = input_is_paused_;
   counts.request_bytes =
       packet_bytes_ + packets_.size() * kNodeBytes + pieces_.size() * (sizeof(Piece) + kNodeBytes);
-  counts.reply_bytes = reply_bytes_ + early_.size();
+  counts.reply_bytes = reply_bytes_ + early_part_.size();
 }
 
 void Pipeline::add_requests(RequestList&& requests,
@@ -136,7 +136,7 @@ void Pipeline::move_to(Place place, Piece& piece) {
 
 bool Pipeline::take_result(core::Result& result) {
   if (return_path_ && return_path_->has_sent(result)) {
-    awaits_last_call_ = false;
+    awaits_notice_ = false;
     auto messages = return_path_->collect();
     return std::ranges::all_of(messages, [this](auto& message) { return take_message(message); });
   }
@@ -201,12 +201,12 @@ bool Pipeline::take_message(ReturnPath::Message& message) {
 
 void Pipeline::begin_next_reply(std::string_view beginning) {
   if (std::exchange(reply_has_begun_, true)) return;
-  early_ = beginning;
-  repeated_size_ = static_cast<std::uint8_t>(beginning.size());
+  early_part_ = beginning;
+  early_part_size_ = static_cast<std::uint8_t>(beginning.size());
 }
 
 std::string Pipeline::take_replies() {
-  if (!early_.empty()) return std::exchange(early_, {});
+  if (!early_part_.empty()) return std::exchange(early_part_, {});
   std::string wire;
   auto piece = pieces_.begin();
   bool ends_amid_reply = false;
@@ -230,13 +230,13 @@ std::string Pipeline::take_replies() {
                          std::memory_order_relaxed);
   pieces_.erase(pieces_.begin(), piece);
   if (std::exchange(reply_has_begun_, ends_amid_reply))
-    wire.erase(0, std::exchange(repeated_size_, 0));
+    wire.erase(0, std::exchange(early_part_size_, 0));
   return wire;
 }
 
 void Pipeline::cancel() {
   cancelled_ = true;
-  if (return_path_) awaits_last_call_ = return_path_->close();
+  if (return_path_) awaits_notice_ = return_path_->close();
   if (log_) log_->connection_closed();
   std::set<core::Executor*> told;
   for (const auto& [first, piece] : pieces_) {
@@ -250,7 +250,7 @@ void Pipeline::cancel() {
     }
   }
   pieces_.clear();
-  early_ = std::string();
+  early_part_ = std::string();
   held_ = in_pools_ = reply_bytes_ = 0;
 }
 

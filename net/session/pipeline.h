@@ -33,7 +33,7 @@ class Pipeline {
   void count(flow::Counts& counts) const;
 
   // While this holds, the pipeline must not be destroyed.
-  bool has_packets() const { return !packets_.empty() || awaits_last_call_; }
+  bool has_packets() const { return !packets_.empty() || awaits_notice_; }
 
   // Nothing runs until it is submitted.
   void add_requests(RequestList&& requests, const std::shared_ptr<const ServerSettings>& settings);
@@ -109,8 +109,8 @@ class Pipeline {
 
   Pieces pieces_;
   std::map<std::uint64_t, OwnedPacket> packets_;  // By the number of the first request.
-  std::string early_;               // A part of the reply that is next due, to go before the rest.
-  std::uint8_t repeated_size_ = 0;  // So much of that reply's beginning has gone already.
+  std::string early_part_;  // A part of the reply that is next due, to go before the rest.
+  std::uint8_t early_part_size_ = 0;  // So much of that reply's beginning has gone already.
   bool reply_has_begun_ = false;
   std::uint64_t next_number_ = 0;
   std::size_t held_ = 0;
@@ -119,7 +119,7 @@ class Pipeline {
   std::size_t reply_bytes_ = 0;
   bool input_is_paused_ = false;
   bool cancelled_ = false;
-  bool awaits_last_call_ = false;  // From the return path, which was on its way at the cancel.
+  bool awaits_notice_ = false;  // The return path's, which was on its way at the cancel.
 };
 
 }  // namespace tidepool::net

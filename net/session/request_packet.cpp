@@ -10,7 +10,7 @@ namespace {
 
 // A packet is in another core's cache. Read at once, its lines arrive side by side, and not each
 // when its request's turn comes.
-void fetch(const void* start, std::size_t size) {
+void prefetch(const void* start, std::size_t size) {
   constexpr std::size_t kCacheLine = 64, kMost = 4096;
   const auto* const bytes = static_cast<const volatile char*>(start);
   for (std::size_t at = 0; at < std::min(size, kMost); at += kCacheLine) {
@@ -60,8 +60,8 @@ std::size_t RequestPacket::bytes() const {
 void RequestPacket::run(std::size_t first, std::size_t count, const std::stop_token& stop,
                         core::Progress& progress) noexcept {
   const RequestList::Entry* const entries = &requests_.entries[first];
-  fetch(entries, count * sizeof *entries);
-  fetch(requests_.text.data() + entries->begin, entries[count - 1].begin - entries->begin);
+  prefetch(entries, count * sizeof *entries);
+  prefetch(requests_.text.data() + entries->begin, entries[count - 1].begin - entries->begin);
 
   Request request{.peer = sender_.peer, .stop = stop, .app = settings_->app};
   if (requests_.key) request.caller = requests_.key->name;

@@ -15,15 +15,15 @@ void ReturnPath::send(Message message) {
   const os::Lock lock(mutex_);
   if (!sender_) return;
   messages_.push_back(std::move(message));
-  if (is_calling_) return;
-  core::Result call{{&address_}};
-  sender_->sink.deliver({&call, 1});
-  is_calling_ = true;
+  if (notice_is_pending_) return;
+  core::Result notice{{&address_}};
+  sender_->sink.deliver({&notice, 1});
+  notice_is_pending_ = true;
 }
 
 std::vector<ReturnPath::Message> ReturnPath::collect() {
   const os::Lock lock(mutex_);
-  is_calling_ = false;
+  notice_is_pending_ = false;
   return std::exchange(messages_, {});
 }
 
@@ -32,10 +32,10 @@ bool ReturnPath::close() {
   os::Lock lock(mutex_);
   sender_ = nullptr;
   const std::vector<Message> dropped = std::exchange(messages_, {});
-  const bool is_calling = is_calling_;
+  const bool was_pending = notice_is_pending_;
   lock.unlock();
   closed_.request_stop();
-  return is_calling;
+  return was_pending;
 }
 
 }  // namespace tidepool::net

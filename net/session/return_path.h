@@ -14,7 +14,8 @@
 namespace tidepool::net {
 
 // Carries messages from any thread to one connection, which it may outlive. The first message that
-// waits calls the connection by way of its thread's inbox, and the connection collects them all.
+// waits puts a notice in the inbox of the connection's thread, and the connection then collects
+// them all.
 class ReturnPath {
  public:
   struct Message {
@@ -40,7 +41,7 @@ class ReturnPath {
   bool has_sent(const core::Result& result) const { return result.slice.packet == &address_; }
   std::vector<Message> collect();
 
-  // Drops every message from now on. True if a call is still on its way.
+  // Drops every message from now on. True if a notice is still on its way.
   bool close();
 
  private:
@@ -55,7 +56,7 @@ class ReturnPath {
   mutable os::Mutex mutex_;
   const Sender* sender_ TIDEPOOL_GUARDED_BY(mutex_);  // Null once closed.
   std::vector<Message> messages_ TIDEPOOL_GUARDED_BY(mutex_);
-  bool is_calling_ TIDEPOOL_GUARDED_BY(mutex_) = false;
+  bool notice_is_pending_ TIDEPOOL_GUARDED_BY(mutex_) = false;
 };
 
 }  // namespace tidepool::net

@@ -12,22 +12,22 @@ namespace {
 
 using V4Bytes = std::array<unsigned char, 4>;
 
-// A datagram with its peer's address and one note.
+// A datagram with its peer's address and one control message, which holds the local address.
 struct Message {
   Message(const char* bytes, std::size_t size) : part{const_cast<char*>(bytes), size} {}
 
   template <typename Info>
-  void set_note(int level, int type, const Info& info) {
+  void set_control(int level, int type, const Info& info) {
     header.msg_controllen = CMSG_SPACE(sizeof info);
-    cmsghdr* note = CMSG_FIRSTHDR(&header);
-    note->cmsg_len = CMSG_LEN(sizeof info);
-    note->cmsg_level = level;
-    note->cmsg_type = type;
-    std::memcpy(CMSG_DATA(note), &info, sizeof info);
+    cmsghdr* first = CMSG_FIRSTHDR(&header);
+    first->cmsg_len = CMSG_LEN(sizeof info);
+    first->cmsg_level = level;
+    first->cmsg_type = type;
+    std::memcpy(CMSG_DATA(first), &info, sizeof info);
   }
 
   template <typename Info>
-  Info note() {
+  Info control() {
     Info info{};
     if (cmsghdr* first = CMSG_FIRSTHDR(&header)) std::memcpy(&info, CMSG_DATA(first), sizeof info);
     return info;
@@ -35,9 +35,10 @@ struct Message {
 
   asio::ip::udp::endpoint peer;
   iovec part;
-  alignas(cmsghdr) char notes[CMSG_SPACE(sizeof(in6_pktinfo))]{};
-  msghdr header{peer.data(), static_cast<socklen_t>(peer.capacity()), &part, 1, notes,
-                sizeof notes};
+  alignas(cmsghdr) char control_space[CMSG_SPACE(sizeof(in6_pktinfo))]{};
+  msghdr header{peer.data(),   static_cast<socklen_t>(peer.capacity()),
+                &part,         1,
+                control_space, sizeof control_space};
 };
 
 }  // namespace
@@ -60,11 +61,11 @@ std::string_view receive_datagram(NativeSocket socket, std::span<char> space, Da
   if (error) return {};
   ends = ends_with_peer(message.peer);
   if (message.peer.address().is_v4()) {
-    const auto info = message.note<in_pktinfo>();
+    const auto info = message.control<in_pktinfo>();
     ends.local = IpAddress::from_v4(std::bit_cast<V4Bytes>(info.ipi_addr));
     ends.is_to_many = info.ipi_addr.s_addr != info.ipi_spec_dst.s_addr;
   } else {
-    ends.local = std::bit_cast<IpAddress>(message.note<in6_pktinfo>().ipi6_addr);
+    ends.local = std::bit_cast<IpAddress>(message.control<in6_pktinfo>().ipi6_addr);
     ends.is_to_many = to_asio(ends.local).is_multicast();
   }
   return {space.data(), static_cast<std::size_t>(size)};
@@ -76,10 +77,10 @@ void send_datagram(NativeSocket socket, std::string_view bytes, const DatagramEn
   message.header.msg_namelen = static_cast<socklen_t>(message.peer.size());
   if (ends.local.is_v4()) {
     const auto source = std::bit_cast<in_addr>(to_asio(ends.local).to_v4().to_bytes());
-    message.set_note(IPPROTO_IP, IP_PKTINFO, in_pktinfo{.ipi_spec_dst = source});
+    message.set_control(IPPROTO_IP, IP_PKTINFO, in_pktinfo{.ipi_spec_dst = source});
   } else {
-    message.set_note(IPPROTO_IPV6, IPV6_PKTINFO,
-                     in6_pktinfo{std::bit_cast<in6_addr>(ends.local), ends.scope});
+    message.set_control(IPPROTO_IPV6, IPV6_PKTINFO,
+                        in6_pktinfo{std::bit_cast<in6_addr>(ends.local), ends.scope});
   }
   sendmsg(static_cast<int>(socket), &message.header, MSG_NOSIGNAL);
 }

@@ -13,22 +13,22 @@ namespace {
 
 using V4Bytes = std::array<unsigned char, 4>;
 
-// A datagram with its peer's address and one note.
+// A datagram with its peer's address and one control message, which holds the local address.
 struct Message {
   Message(const char* bytes, std::size_t size)
       : part{static_cast<ULONG>(size), const_cast<char*>(bytes)} {}
 
   template <typename Info>
-  void set_note(int level, int type, const Info& info) {
+  void set_control(int level, int type, const Info& info) {
     header.Control.len = WSA_CMSG_SPACE(sizeof info);
-    notes.head = {WSA_CMSG_LEN(sizeof info), level, type};
-    std::memcpy(notes.data, &info, sizeof info);
+    control_space.head = {WSA_CMSG_LEN(sizeof info), level, type};
+    std::memcpy(control_space.data, &info, sizeof info);
   }
 
   template <typename Info>
-  Info note() const {
+  Info control() const {
     Info info{};
-    std::memcpy(&info, notes.data, sizeof info);
+    std::memcpy(&info, control_space.data, sizeof info);
     return info;
   }
 
@@ -37,12 +37,12 @@ struct Message {
   struct {
     WSACMSGHDR head;
     char data[64];
-  } notes{};
+  } control_space{};
   WSAMSG header{peer.data(),
                 static_cast<INT>(peer.capacity()),
                 &part,
                 1,
-                {sizeof notes, reinterpret_cast<char*>(&notes)}};
+                {sizeof control_space, reinterpret_cast<char*>(&control_space)}};
 };
 
 std::error_code last_error() { return {WSAGetLastError(), asio::error::get_system_category()}; }
@@ -86,9 +86,10 @@ std::string_view receive_datagram(NativeSocket socket, std::span<char> space, Da
   error = failed ? last_error() : std::error_code();
   if (error) return {};
   ends = ends_with_peer(message.peer);
-  ends.local = message.peer.address().is_v4()
-                   ? IpAddress::from_v4(std::bit_cast<V4Bytes>(message.note<IN_PKTINFO>().ipi_addr))
-                   : std::bit_cast<IpAddress>(message.note<IN6_PKTINFO>().ipi6_addr);
+  ends.local =
+      message.peer.address().is_v4()
+          ? IpAddress::from_v4(std::bit_cast<V4Bytes>(message.control<IN_PKTINFO>().ipi_addr))
+          : std::bit_cast<IpAddress>(message.control<IN6_PKTINFO>().ipi6_addr);
   ends.is_to_many = (message.header.dwFlags & (MSG_BCAST | MSG_MCAST)) != 0;
   return {space.data(), size};
 }
@@ -99,10 +100,10 @@ void send_datagram(NativeSocket socket, std::string_view bytes, const DatagramEn
   message.header.namelen = static_cast<INT>(message.peer.size());
   if (ends.local.is_v4()) {
     const auto source = std::bit_cast<IN_ADDR>(to_asio(ends.local).to_v4().to_bytes());
-    message.set_note(IPPROTO_IP, IP_PKTINFO, IN_PKTINFO{source, 0});
+    message.set_control(IPPROTO_IP, IP_PKTINFO, IN_PKTINFO{source, 0});
   } else {
-    message.set_note(IPPROTO_IPV6, IPV6_PKTINFO,
-                     IN6_PKTINFO{std::bit_cast<IN6_ADDR>(ends.local), ends.scope});
+    message.set_control(IPPROTO_IPV6, IPV6_PKTINFO,
+                        IN6_PKTINFO{std::bit_cast<IN6_ADDR>(ends.local), ends.scope});
   }
   DWORD size = 0;
   WSASendMsg(socket, &message.header, 0, &size, nullptr, nullptr);

@@ -12,7 +12,7 @@ namespace {
 
 using Status = TlsChannel::Status;
 
-constexpr std::chrono::seconds kHandshakePatience{10};
+constexpr std::chrono::seconds kHandshakeTimeout{10};
 constexpr char kHandshakeRecord = 0x16;
 
 // About what OpenSSL holds, beyond the state of an idle connection.
@@ -98,11 +98,12 @@ class TlsTransports::TlsTransport final : public Transport,
 
  private:
   struct Handshake {
-    explicit Handshake(asio::io_context& io) : timer(io, kHandshakePatience) {}
+    explicit Handshake(asio::io_context& io) : timer(io, kHandshakeTimeout) {}
 
     asio::steady_timer timer;
     bool has_begun = false;
-    bool is_away = false;  // The channel and the early input are the other thread's for now.
+    bool is_on_tls_thread =
+        false;  // The channel and the early input are the other thread's for now.
   };
 
   template <typename Action>
@@ -122,7 +123,7 @@ class TlsTransports::TlsTransport final : public Transport,
       return fail("it does not speak TLS");
     }
     early_input_ = bytes;
-    handshake_->is_away = true;
+    handshake_->is_on_tls_thread = true;
     asio::post(owner_.handshakes_, [self = shared_from_this()]() mutable {
       if (!self->closed_) self->shake_hands();
       asio::io_context& io = self->owner_.io_;
@@ -141,7 +142,7 @@ class TlsTransports::TlsTransport final : public Transport,
   }
 
   void shook_hands() {
-    handshake_->is_away = false;
+    handshake_->is_on_tls_thread = false;
     early_input_.shrink_to_fit();
     if (channel_.status() == Status::open) handshake_.reset();
     const std::size_t gone = flush(0);
@@ -161,7 +162,7 @@ class TlsTransports::TlsTransport final : public Transport,
   void time_out() {
     static log::Throttle stalls;
     stalls.warn("closed {}: it did not finish a TLS handshake in {} s", client_.text(),
-                kHandshakePatience.count());
+                kHandshakeTimeout.count());
     fail("the TLS handshake timed out");
   }
 
@@ -188,7 +189,7 @@ class TlsTransports::TlsTransport final : public Transport,
   // Writes all that it can. Returns how much of the receiver's text has newly gone, given that so
   // many bytes of records have.
   std::size_t flush(std::size_t gone) {
-    while (inner_->unsent_bytes() == 0 && !(handshake_ && handshake_->is_away)) {
+    while (inner_->unsent_bytes() == 0 && !(handshake_ && handshake_->is_on_tls_thread)) {
       if (!handshake_ && !unsent_.empty()) encrypt_more();
       if (channel_.output_bytes() == 0) {
         if (std::exchange(ending_, false)) inner_->end_output();
