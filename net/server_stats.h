@@ -19,7 +19,7 @@ constexpr std::string_view name_of(ServerState state) {
   return kNames[static_cast<std::size_t>(state)];
 }
 
-// All but the memory is of the echo and work listeners alone.
+// The connections and the traffic are those of the echo, work and api listeners alone.
 struct ServerStats {
   ServerState state = ServerState::running;
   std::size_t connections = 0;

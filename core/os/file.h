@@ -24,7 +24,7 @@ class File {
 
   std::uint64_t size() const;
 
-  // Fewer only at its end.
+  // Returns fewer than `most` bytes only at the end of the file.
   std::string read(std::uint64_t offset, std::size_t most) const;
 
   void append(std::string_view bytes);
@@ -37,7 +37,7 @@ class File {
   std::unique_ptr<Native> native_;
 };
 
-// The same for the names in a folder. Windows needs nothing done.
+// Returns once the names in a folder would survive a power cut. Windows needs nothing done.
 void sync_folder(const std::filesystem::path& folder);
 
 // A symbolic link or a junction. MinGW's std::filesystem knows neither.

@@ -18,7 +18,8 @@ MemoryBlock::~MemoryBlock() {
 void keep_large_blocks_off_the_heap() {
   constexpr int kLargeBlock = 512 << 10;
   mallopt(M_MMAP_THRESHOLD, kLargeBlock);
-  mallopt(M_TRIM_THRESHOLD, 4 * kLargeBlock);  // It would else stay so low as to slow smaller ones.
+  // Setting that also freezes this threshold, at a default so low that it slows smaller blocks.
+  mallopt(M_TRIM_THRESHOLD, 4 * kLargeBlock);
 }
 
 void return_free_memory() { malloc_trim(0); }

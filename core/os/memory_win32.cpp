@@ -16,7 +16,7 @@ MemoryBlock::~MemoryBlock() {
 void keep_large_blocks_off_the_heap() {}  // The system's heap does so itself.
 
 void return_free_memory() {
-  // HeapOptimizeResources and its argument, which MinGW's headers lack. No handle is every heap.
+  // HeapOptimizeResources and its argument, which MinGW's headers lack. Null means every heap.
   const auto optimize_resources = std::bit_cast<HEAP_INFORMATION_CLASS>(3);
   struct {
     DWORD version = 1;

@@ -97,8 +97,9 @@ class Process {
   // Processor time of the tree so far. It can dip for a moment as one member collects another.
   double cpu_seconds() const;
 
-  // Whether a process that began after the last call of either of these is still in the tree, or
-  // has left it and can write to its output. Quick enough to ask after every request.
+  // has_new_member() says whether a process that began after the last call of either of these is
+  // still in the tree, or has left it and can write to its output. Quick enough to ask after every
+  // request.
   void note_members();
   bool has_new_member();
 

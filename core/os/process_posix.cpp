@@ -28,7 +28,8 @@ std::system_error posix_error(const std::string& action, int code = errno) {
   return {code, std::generic_category(), action};
 }
 
-// Out of the way of the numbers that programs and shell scripts pick for themselves.
+// The lifeline is a pipe that kills the tree when this process ends; see tie_to_this_process(). Its
+// descriptor is out of the way of the numbers that programs and shell scripts pick for themselves.
 constexpr int kLifelineNumber = 199;
 
 // For a pipe that poll() has found readable, so it never waits. False at the pipe's end.
@@ -327,7 +328,7 @@ bool Process::has_unread_input() {
 
 void Process::interrupt() const { ::kill(-native_->pid, SIGINT); }
 
-// The owner's thread sees to those that have left the group.
+// Members that have left the process group are killed later, by exchange() or the destructor.
 void Process::kill() const { ::kill(-native_->pid, SIGKILL); }
 
 double Process::cpu_seconds() const { return native_->tree->cpu_seconds(); }

@@ -172,7 +172,8 @@ bool ProcessTree::holds_more_than(std::size_t bytes) {
          (pids.size() == 1 || total_bytes(pids, "smaps_rollup", "Pss:") > bytes);
 }
 
-// Elders are read first, so a child that is collected meanwhile is missed, not counted twice.
+// Parents are read before their children, so a child that is collected meanwhile is missed, not
+// counted twice.
 double ProcessTree::cpu_seconds() {
   double seconds = 0;
   for (const pid_t pid : members()) seconds += own_seconds(pid) + collected_seconds(pid);

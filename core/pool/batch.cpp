@@ -35,7 +35,7 @@ void Batch::run() {
   std::size_t end = 0;
   for (const Slice& slice : slices_) {
     end += slice.count;
-    if (end <= progress_.finished_) continue;  // One that held the row has reported for it.
+    if (end <= progress_.finished_) continue;  // Reported during a Progress::hold().
     slice.packet->run(slice.first, slice.count, stop_token_, progress_);
     if (!progress_.more_) return;
   }

@@ -129,7 +129,7 @@ Batch::Tally Dispatcher::settle(Batch& batch, std::size_t count, Duration took, 
   recorder_.ended(Outcome::interrupted, tally.interrupted);
   recorder_.ended(Outcome::failed, tally.failed + tally.excused);
 
-  // Quick to believe that requests are slow; a few in a row must be tiny before they are batched.
+  // One slow request raises the estimate at once; batching needs a few tiny ones in a row.
   const double mean = to_seconds(took) / static_cast<double>(count);
   typical_seconds_ =
       std::max(0.75 * std::min(typical_seconds_, 10 * kBatchSeconds) + 0.25 * mean, 1e-9);

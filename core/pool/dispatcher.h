@@ -45,7 +45,7 @@ class Dispatcher {
   Batch::Tally end(Batch& batch, Instant now, Results& results);
 
   // Leaves a batch with only the request that is running: those before it become results, and those
-  // behind it return to the queue. False, and nothing is done, if its worker holds the row.
+  // behind it return to the queue. False, and nothing is done, during a Progress::hold().
   bool split(Batch& batch, Instant now, Results& results);
 
   // The same, if the batch has taken so long that the others should not wait for it.

@@ -164,7 +164,7 @@ void RequestQueue::remove_expired(Instant queued_by, std::vector<Slice>& removed
     for (auto next = group.turns.begin(); next != group.turns.end();) {
       const auto lane = next++;
       if (lane->lossless) continue;
-      // A postponed request comes back behind newer ones, so the times are in order.
+      // A lane is in order of time: a postponed request gets a new time when it is submitted again.
       std::size_t left = lane->size;
       while (left > 0 && lane->slices.front().queued_at <= queued_by) {
         left -= removed.emplace_back(take_front(lane, left)).count;

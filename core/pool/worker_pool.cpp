@@ -109,7 +109,7 @@ void WorkerPool::shut_down() {
   carry_out(deferred);
 }
 
-// A row that is held is passed over, so supervision repeats this.
+// A batch cannot be split during a Progress::hold(), so supervision repeats this.
 void WorkerPool::stop_requests(Instant now, Deferred& deferred) {
   for (const auto& worker : roster_.workers()) {
     Batch& batch = worker->batch;

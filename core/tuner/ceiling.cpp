@@ -45,7 +45,7 @@ void Ceiling::observe(const Snapshot& now, const Recent& recent) {
   succeeded_ += tick.succeeded;
   peak_busy_ = std::max(peak_busy_, now.peak_busy);
 
-  // Benching stops the failures at a ceiling within the time of an answer, or it is none.
+  // At a real ceiling, benching stops the failures within the time that one answer takes.
   const double answer = kAnswerSeconds + recent.mean_setup() + recent.mean_run();
   const bool benched_all = now.benched > 0 && now.workers <= now.min_workers + now.benched;
   benched_seconds_ = now.benched > 0 ? benched_seconds_ + tick.seconds : 0;
@@ -82,7 +82,8 @@ void Ceiling::lower(const Snapshot& now) {
     ++failed_retries_;
     return set_cap(std::clamp(served, cap_ - raised_by_, cap_ - 1));
   }
-  // A refusal under a cap that has stood for a while is news, and is doubted like the first.
+  // A refusal under a cap that has stood for a while may be a new ceiling, which has to be
+  // confirmed again.
   if (age_ > kAnswerSeconds) failed_retries_ = 0;
   set_cap(std::max(std::min({cap_, served, now.workers - now.benched}), now.min_workers));
 }

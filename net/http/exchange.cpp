@@ -30,7 +30,7 @@ std::optional<std::vector<std::string>> match_path(std::string_view pattern,
   return parts;
 }
 
-// No method's name is part of one that we allow.
+// A search for the text is enough, since no method's name is part of one that a route lists.
 bool allows(std::string_view methods, std::string_view method) {
   return methods.find(method) != std::string_view::npos;
 }

@@ -62,7 +62,7 @@ class Exchange {
   // The same, but the header must hold a token or key that is set.
   bool sign_in_with_proof(std::string_view why);
 
-  // By something else, as for examine().
+  // By some other proof, such as a signature. The arguments are those of examine().
   bool prove(std::string_view what, const std::function<bool()>& is_right);
 
   // For one of the router's checks.

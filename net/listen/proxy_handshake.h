@@ -8,8 +8,8 @@
 
 namespace tidepool::net {
 
-// Is given the socket back, with the header, which is complete unless it is wrong, and the bytes
-// that came after it.
+// Gets the socket back, the header, and the bytes that came after it. A header that is not complete
+// is invalid.
 using ProxyHeaderHandler = std::function<void(TcpSocket, const ProxyHeader&, std::string_view)>;
 
 // If the header is slow to come, or the client leaves, it just closes the socket.

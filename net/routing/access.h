@@ -34,7 +34,8 @@ class Access {
                                    const Endpoint& client, core::Instant now);
   void sign_out() { proof_ = Proof::none; }
 
-  // At a reload. Who used a token that is now gone stays shut out if another is set later.
+  // At a reload. If its token is gone, the client loses its proof, and a token that is set later
+  // does not give it back.
   void follow(const ServerSettings& settings);
 
   // Null unless it signed in with a key that is still there, and has not expired.

@@ -75,7 +75,7 @@ struct ServerSettings {
   AppSettings app;
   std::vector<HttpRoute> api;
 
-  // The next settings must share it.
+  // A reload must pass it on to the new settings, so that wrong guesses are not forgotten.
   std::shared_ptr<Guesses> guesses = std::make_shared<Guesses>();
 
   bool has_secrets() const { return token || !keys.empty(); }

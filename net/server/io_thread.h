@@ -35,7 +35,7 @@ class IoThread {
   // Any thread. On its own thread the action runs at once, and otherwise after earlier ones.
   void dispatch(std::function<void()> action);
 
-  // These two are for actions, but for what Admission allows any thread.
+  // Use these two only within an action, except for the calls that Admission allows any thread.
   Admission& admission() { return admission_; }
   ConnectionSet& connections() { return connections_; }
 

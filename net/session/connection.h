@@ -13,7 +13,7 @@
 namespace tidepool::net {
 
 enum class Role : std::uint8_t {
-  client,       // Of an echo or work listener. Only these are counted in ServerStats.
+  client,       // Of an echo, work or api listener. Only these are counted in ServerStats.
   turned_away,  // It is told why.
   monitor,      // Of an http or agent listener. It neither heeds nor delays a stop.
   datagrams,    // All the clients of one udp-echo port.
@@ -65,7 +65,7 @@ class Connection final : private Transport::Receiver {
   void start();
   void take_turn();
 
-  // These two want a turn afterwards.
+  // The caller must give it a turn after either of these two.
   void take_result(core::Result& result);
   void reconfigure(const ListenerTable& listeners, bool keepalive_changed);
 

@@ -9,7 +9,7 @@
 
 namespace tidepool::net {
 
-// Whom a client takes for the server that it means to reach.
+// How a client checks a server's certificate.
 class TlsClient {
  public:
   // The certificate must name `host`, and be or come from one in the file or, without a file, come
@@ -19,7 +19,7 @@ class TlsClient {
   TlsClient(const TlsClient&) = delete;
   TlsClient& operator=(const TlsClient&) = delete;
 
-  // Anyone, for a listener on this machine that is reached by an address.
+  // Accepts any certificate. For a listener on this machine that is reached by an address.
   static std::shared_ptr<const TlsClient> unverified();
 
   // This must outlive the channel.

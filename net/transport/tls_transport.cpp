@@ -22,7 +22,7 @@ constexpr std::size_t kRecordBufferBytes = 17 << 10;
 // A large write is encrypted as it goes, so that it is not held twice.
 constexpr std::size_t kBytesEncryptedAtOnce = 64 << 10;
 
-// Of TLS's own answers, to a client that provokes them and does not read.
+// The limit on TLS's own unsent answers, for a client that provokes them and does not read.
 constexpr std::size_t kMostWaitingOutput = 16 << 10;
 
 }  // namespace
@@ -102,8 +102,7 @@ class TlsTransports::TlsTransport final : public Transport,
 
     asio::steady_timer timer;
     bool has_begun = false;
-    bool is_on_tls_thread =
-        false;  // The channel and the early input are the other thread's for now.
+    bool is_on_tls_thread = false;  // That thread then owns the channel and the early input.
   };
 
   template <typename Action>

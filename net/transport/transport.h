@@ -19,7 +19,7 @@ class Transport {
     // So many more bytes of a write() have gone.
     virtual void sent(std::size_t bytes) = 0;
 
-    // unread_bytes() has, with no other news.
+    // unread_bytes() has changed, and there is nothing else to report.
     virtual void holding_changed() = 0;
 
     virtual void failed(std::string_view why) = 0;

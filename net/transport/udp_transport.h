@@ -31,7 +31,7 @@ class UdpTransport final : public Transport {
 
   using Send = std::function<void(std::string_view, const DatagramEnds&)>;
 
-  // `changed` is called when is_reading() or is_spent() may have.
+  // `changed` is called when is_reading() or is_spent() may have changed.
   UdpTransport(Send send, std::function<void()> changed)
       : send_(std::move(send)), changed_(std::move(changed)) {}
 
