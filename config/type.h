@@ -106,12 +106,11 @@ Type<std::vector<T>> list_of(const Type<T>& item, const char* if_empty = nullptr
 
 // An object whose keys are names of the user's choosing. Entries of the default stay unless named.
 template <typename T>
-Type<std::map<std::string, T>> map_of(const ReadName& name, const Type<T>& entry,
-                                      LetterCase letter_case = LetterCase::ignored) {
+Type<std::map<std::string, T>> map_of(const ReadName& name, const Type<T>& entry) {
   using Map = std::map<std::string, T>;
   return {
       [=, read = entry.read](const Value& object, const Context& in, Map& entries) {
-        for (const Value& value : object.members(letter_case)) {
+        for (const Value& value : object.members()) {
           read(value, in, entries[name(value, in)]);
         }
       },

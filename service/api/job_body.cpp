@@ -7,6 +7,7 @@
 #include "core/url.h"
 #include "net/http/multipart.h"
 #include "service/api/body_params.h"
+#include "service/api/operations.h"
 #include "service/jobs/invocation.h"
 #include "service/runs/upload.h"
 
@@ -27,10 +28,7 @@ class OrderBody : public net::BodySink {
   OrderBody(Runs& runs, const JobSettings& job, RunOrder order, PlaceOrder place)
       : job_(job), order_(std::move(order)), runs_(runs), place_(std::move(place)) {}
 
-  std::size_t held_bytes() const override {
-    return order_.params.size() + order_.input.size() +
-           (order_.upload ? order_.upload->held_bytes() : 0);
-  }
+  std::size_t held_bytes() const override { return bytes_of(order_); }
   bool is_backed_up() const override { return order_.upload && order_.upload->is_backed_up(); }
   void when_drained(const std::function<void()>& resume) override {
     order_.upload->when_drained(resume);

@@ -27,10 +27,6 @@ class WaitingCaller final : public Attachment {
   const Responder responder_;
 };
 
-std::size_t bytes_of(const RunOrder& order) {
-  return order.params.size() + order.input.size() + (order.upload ? order.upload->held_bytes() : 0);
-}
-
 // The part of a reply that has yet to be read from its spool.
 struct UnsentReply {
   void operator()(const Responder& responder) const {
@@ -59,6 +55,10 @@ struct UnsentReply {
 };
 
 }  // namespace
+
+std::size_t bytes_of(const RunOrder& order) {
+  return order.params.size() + order.input.size() + (order.upload ? order.upload->held_bytes() : 0);
+}
 
 net::Deferred call_job(Runs& runs, RunOrder order, Show<RunView> show) {
   net::Deferred request{.bytes = bytes_of(order)};

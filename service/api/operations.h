@@ -33,6 +33,9 @@ Then<Value> answering(const net::Responder& responder, Use show) {
   };
 }
 
+// What the order holds in memory.
+std::size_t bytes_of(const RunOrder& order);
+
 net::Deferred call_job(Runs& runs, RunOrder order, Show<RunView> show);
 net::Deferred start_job(Runs& runs, RunOrder order, Show<RunStatus> show);
 net::Deferred list_runs(Runs& runs, RunFilter filter, net::Principal asker,

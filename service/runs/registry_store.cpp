@@ -25,6 +25,8 @@ constexpr std::chrono::milliseconds kLongestExpiryWait = 60s, kLongestScheduleWa
 constexpr std::uint64_t kMostAddedBytes = 32 << 20;
 constexpr std::size_t kMostRetries = 256, kMostFailedWithoutJob = 256;
 
+bool wants_to_cancel(const Waiter& waiter) { return waiter.wants == Waiter::Wants::cancel; }
+
 }  // namespace
 
 std::optional<StoreBatch> Registry::next_batch() {
@@ -196,8 +198,7 @@ void Registry::committed(const StoreBatch& batch, StoreReport report) {
       was_open != store_is_open_ || (report.contents && report.contents->is_new);
   if (report.contents) take_contents(batch, std::move(*report.contents));
   for (const std::string& id : batch.fetches) {
-    const auto cancels = [](const Waiter& waiter) { return waiter.wants == Waiter::Wants::cancel; };
-    if (!find(id)) waiters_.refuse(id, why_not_found(), cancels);
+    if (!find(id)) waiters_.refuse(id, why_not_found(), wants_to_cancel);
   }
   if (has_changed) ask_again();
   for (const auto& use : std::exchange(waiting_for_store_, {})) use();
@@ -282,8 +283,7 @@ void Registry::take_contents(const StoreBatch& batch, StoreReport::Contents cont
       continue;
     }
     const RunOutput none;
-    waiters_.answer({record, none},
-                    [](const Waiter& waiter) { return waiter.wants == Waiter::Wants::cancel; });
+    waiters_.answer({record, none}, wants_to_cancel);
   }
   settle_touched();
   if (!is_stopping_ && now.steady >= stalled_until_) {

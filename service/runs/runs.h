@@ -17,9 +17,6 @@ namespace tidepool::service {
 // pools, clocks and disk. Any thread may ask, and no call blocks unless it says so.
 class Runs {
  public:
-  template <typename Value>
-  using Then = service::Then<Value>;
-
   // `advice` ends the error for a store that this account may not write, and says what to do.
   explicit Runs(std::string advice);
   ~Runs();
