@@ -23,7 +23,7 @@ constexpr std::string_view kReplacementCharacter = "\xEF\xBF\xBD";
 bool contains(std::string_view text, std::string_view part) { return text.find(part) != text.npos; }
 
 // Our own words for the library's complaint, whose text may quote a secret.
-std::string advice_for(std::string_view complaint, std::string_view last_read) {
+std::string syntax_advice(std::string_view complaint, std::string_view last_read) {
   const auto expected_at = complaint.rfind("; expected ");
   const std::string_view expected =
       expected_at == complaint.npos ? "" : complaint.substr(expected_at);
@@ -95,7 +95,7 @@ class TreeBuilder final : public Json::json_sax_t {
 
   bool parse_error(std::size_t position, const std::string& last_read,
                    const Json::exception& error) override {
-    fail(position, advice_for(error.what(), last_read));
+    fail(position, syntax_advice(error.what(), last_read));
   }
 
  private:
@@ -177,7 +177,7 @@ std::string json_of(const Node& node, const std::string& margin) {
   return node.kind == Kind::object ? '{' + items + '}' : '[' + items + ']';
 }
 
-const char* advice_on(std::error_code failure) {
+const char* read_advice(std::error_code failure) {
   if (failure == std::errc::permission_denied) {
     return "; use an account that may read it, such as an elevated prompt or root";
   }
@@ -197,7 +197,7 @@ std::string read_document(const std::filesystem::path& file) {
   } catch (const std::system_error& error) {
     if (error.code() == std::errc::illegal_byte_sequence) throw Error(prefix + kEncodingAdvice);
     throw Error(prefix + "cannot read the file: " + error.code().message() +
-                advice_on(error.code()));
+                read_advice(error.code()));
   }
 }
 

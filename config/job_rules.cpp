@@ -21,7 +21,7 @@ bool takes_a_file(const JobSettings& job) {
       job.params, [](const auto& entry) { return entry.second.type == Param::Type::file; });
 }
 
-void settle_runner(const Value& value, JobSettings& job) {
+void complete_runner(const Value& value, JobSettings& job) {
   if (!job.function.empty()) {
     if (job.warm.value_or(Warm::python) != Warm::python) {
       fail_at(value, "warm", "a function is Python's; remove this key");
@@ -41,7 +41,7 @@ void settle_runner(const Value& value, JobSettings& job) {
   }
 }
 
-void settle_params(const Value& value, JobSettings& job) {
+void complete_params(const Value& value, JobSettings& job) {
   std::set<std::string> variables;
   for (const auto& [name, param] : job.params) {
     if (variables.insert(variable_of(name)).second) continue;
@@ -61,7 +61,7 @@ void make_script_absolute(JobSettings& job) {
   job.command[*script] = core::to_utf8(job.cwd / core::path_from_utf8(job.command[*script]));
 }
 
-void settle_out_folder(const Value& value, JobSettings& job) {
+void complete_out_folder(const Value& value, JobSettings& job) {
   const auto names_it = [](const std::string& text) { return has_placeholder(text, {}); };
   const auto in_variable = [&](const auto& variable) {
     return names_it(variable.second) && std::ranges::count(job.secrets, variable.second) == 0;
@@ -98,7 +98,7 @@ void set_default_content_type(JobSettings& job) {
 }
 
 // One letter is added, dropped or changed, or two neighbours are swapped.
-bool is_one_slip_from(std::string_view a, std::string_view b) {
+bool is_one_typo_from(std::string_view a, std::string_view b) {
   const auto [in_a, in_b] = std::ranges::mismatch(a, b);
   a = {in_a, a.end()};
   b = {in_b, b.end()};
@@ -114,15 +114,15 @@ bool is_one_slip_from(std::string_view a, std::string_view b) {
 std::optional<std::string> placeholder_near(const std::string& name, const Params& params) {
   if (name.empty() || params.contains(name)) return std::nullopt;
   for (const auto& entry : params) {
-    if (is_one_slip_from(name, entry.first)) return '{' + entry.first + '}';
+    if (is_one_typo_from(name, entry.first)) return '{' + entry.first + '}';
   }
   for (const std::string_view folder : {kHereFolder, kOutFolder}) {
-    if (is_one_slip_from('{' + name + '}', folder)) return std::string(folder);
+    if (is_one_typo_from('{' + name + '}', folder)) return std::string(folder);
   }
   return std::nullopt;
 }
 
-void warn_of_slips(const Value& value, const Context& in, const JobSettings& job) {
+void warn_of_typos(const Value& value, const Context& in, const JobSettings& job) {
   constexpr std::size_t kLongestName = 320;
   for (const std::string_view word : job.command) {
     for (auto open = word.find('{'); open != word.npos; open = word.find('{', open + 1)) {
@@ -140,8 +140,8 @@ void warn_of_slips(const Value& value, const Context& in, const JobSettings& job
   }
 }
 
-void note_doubts(const Value& value, const Context& in, const JobSettings& job) {
-  warn_of_slips(value, in, job);
+void add_warnings(const Value& value, const Context& in, const JobSettings& job) {
+  warn_of_typos(value, in, job);
   const auto& listeners = in.settings.listeners;
   if (takes_a_file(job) &&
       std::ranges::count(listeners, net::Protocol::api, &net::ListenerOptions::protocol) == 0) {
@@ -160,12 +160,12 @@ void note_doubts(const Value& value, const Context& in, const JobSettings& job) 
 }  // namespace
 
 void complete_job(const Value& value, const Context& in, JobSettings& job) {
-  settle_params(value, job);
-  settle_runner(value, job);
+  complete_params(value, job);
+  complete_runner(value, job);
   check_command(value, in, job);
-  settle_out_folder(value, job);
+  complete_out_folder(value, job);
   if (!value.find("content_type")) set_default_content_type(job);
-  note_doubts(value, in, job);
+  add_warnings(value, in, job);
 }
 
 }  // namespace tidepool::config

@@ -42,14 +42,14 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
 }
 
 // The nearest choice, if it is near enough to be what was meant, and then all of them.
-std::string suggest(std::string_view word, Words choices, std::size_t most_slips = kMaxShown) {
+std::string suggest(std::string_view word, Words choices, std::size_t most_edits = kMaxShown) {
   if (choices.empty()) return "there are none, so remove it";
   word = word.substr(0, kMaxShown);
   const auto distance = [&](std::string_view choice) { return edit_distance(word, choice); };
   const std::string_view nearest = std::ranges::min(choices, {}, distance);
-  most_slips = std::min(most_slips, (std::max(word.size(), nearest.size()) + 1) / 2);
+  most_edits = std::min(most_edits, (std::max(word.size(), nearest.size()) + 1) / 2);
 
-  std::string advice = distance(nearest) <= most_slips
+  std::string advice = distance(nearest) <= most_edits
                            ? "did you mean " + shown(nearest) + "? The choices are "
                            : "the choices are ";
   for (const auto& choice : choices) {

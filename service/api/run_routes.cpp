@@ -139,10 +139,10 @@ void send_output(const ApiContext& context, const Download& download, const Resp
 struct Follower {
   void operator()(const Responder& responder) const {
     runs->follow({run.id, run.asker, responder.gone()}, offset,
-                 answering<RunView>(responder, std::bind_front(&Follower::look, *this)));
+                 answering<RunView>(responder, std::bind_front(&Follower::on_view, *this)));
   }
 
-  void look(const Responder& responder, const RunView& view) const {
+  void on_view(const Responder& responder, const RunView& view) const {
     Follower next = *this;
     next.attempt = view.status.earlier.size();
     if (next.attempt != attempt) next.offset = 0;  // A retry's output starts afresh.

@@ -25,11 +25,11 @@ class StartBackoff {
   // False if the trouble has lasted, so that the run is to be failed.
   bool note(StartTrouble trouble, core::Instant now) {
     using namespace std::chrono_literals;
-    constexpr core::Duration kFirst = 250ms, kLongest = 4s, kPatience = 20s;
+    constexpr core::Duration kFirst = 250ms, kLongest = 4s, kGiveUpAfter = 20s;
     if (cause(now).empty()) *this = {};
-    if (!doubted_since_ && !trouble.will_pass) doubted_since_ = now;
+    if (!failing_since_ && !trouble.will_pass) failing_since_ = now;
     cause_ = std::move(trouble.cause);
-    const bool has_lasted = !trouble.will_pass && now - *doubted_since_ >= kPatience;
+    const bool has_lasted = !trouble.will_pass && now - *failing_since_ >= kGiveUpAfter;
     if (now >= until_) {
       wait_ = has_lasted ? 0s : std::clamp(2 * wait_, kFirst, kLongest);
       until_ = now + wait_;
@@ -50,7 +50,7 @@ class StartBackoff {
 
  private:
   std::string cause_;
-  std::optional<core::Instant> doubted_since_;
+  std::optional<core::Instant> failing_since_;
   core::Instant until_ = core::Instant::min();
   core::Duration wait_{};
 };

@@ -70,7 +70,7 @@ class PoolLauncher::PoolTask final : public RunTask, public core::Packet {
 
   // Asking a program to stop may take a moment, which the thread that cancels does not have.
   void stop() override {
-    owner_.errands_.post([stop = stop_]() mutable { stop.request_stop(); });
+    owner_.background_.post([stop = stop_]() mutable { stop.request_stop(); });
   }
 
   void kill() override {

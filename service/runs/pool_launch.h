@@ -11,8 +11,8 @@ namespace tidepool::service {
 // Gives runs to real pools, each as a packet of one request, and brings back what the pools say.
 class PoolLauncher final : private core::ResultSink {
  public:
-  PoolLauncher(LockedRegistry& registry, TaskThreads& errands)
-      : registry_(registry), errands_(errands) {}
+  PoolLauncher(LockedRegistry& registry, TaskThreads& background)
+      : registry_(registry), background_(background) {}
 
   std::shared_ptr<RunTask> prepare(const std::string& id,
                                    std::shared_ptr<const Placement> placement,
@@ -25,7 +25,7 @@ class PoolLauncher final : private core::ResultSink {
   void deliver(std::span<core::Result> results) override;
 
   LockedRegistry& registry_;
-  TaskThreads& errands_;
+  TaskThreads& background_;
 };
 
 }  // namespace tidepool::service

@@ -256,7 +256,7 @@ void Registry::adopt(RunSetup setup) {
   unseen_awaited_until_ = started_ + setup.wait_for_unseen_jobs;
   settings_ = std::move(setup.store);
   is_configured_ = wants_wake_ = true;
-  chores_due_ = core::Instant::min();
+  maintenance_due_ = core::Instant::min();
 }
 
 void Registry::set_paused(bool paused) {
@@ -448,8 +448,8 @@ void Registry::count_unwritten(Entry& entry, std::uint64_t bytes) {
 }
 
 RunFacts Registry::facts_of(const Entry& entry) const {
-  const bool is_in_doubt = entry.status().detached && !entry.run.is_saved();
-  return {entry.run.record, entry.output, is_stopping_, is_in_doubt ? last_write_error_ : ""};
+  const bool is_unsaved = entry.status().detached && !entry.run.is_saved();
+  return {entry.run.record, entry.output, is_stopping_, is_unsaved ? last_write_error_ : ""};
 }
 
 }  // namespace tidepool::service

@@ -143,7 +143,7 @@ class Registry {
   const Waiter* canceller_of(const RunStatus& run) const;
 
   // registry_store.cpp
-  void ring_alarms(core::Instant now);
+  void handle_timers(core::Instant now);
   void plan_writes(StoreBatch& batch);
   void plan_schedules(StoreBatch& batch);
   void plan_windows(StoreBatch& batch);
@@ -192,7 +192,7 @@ class Registry {
   std::string last_write_error_;
 
   core::Instant last_planned_ = core::Instant::min();
-  core::Instant chores_due_ = core::Instant::min();
+  core::Instant maintenance_due_ = core::Instant::min();
   core::Instant output_due_ = core::Instant::max();
   core::Instant sweep_due_ = core::Instant::max();
   core::Instant stalled_until_ = core::Instant::min();  // After a failed write, nothing starts.

@@ -74,7 +74,7 @@ void Registry::found(const Lookup& lookup, const LookupResult& result) {
   const auto& error = std::get<net::Error>(result);
   waiters_.refuse(lookup.id, error, numbered(lookup.question));
   if (error.code != net::ErrorCode::unavailable) return;
-  chores_due_ = core::Instant::min();
+  maintenance_due_ = core::Instant::min();
   wants_wake_ = true;
 }
 

@@ -33,7 +33,7 @@ std::optional<StoreBatch> Registry::next_batch() {
   if (!is_configured_) return std::nullopt;
   StoreBatch batch{.now = host_.now(), .settings = settings_, .may_move = may_move()};
   const core::Instant now = batch.now.steady;
-  ring_alarms(now);
+  handle_timers(now);
   const bool is_stalled = now < stalled_until_;
   if (!is_stalled) {
     changed_.merge(unsaved_);
@@ -50,18 +50,18 @@ std::optional<StoreBatch> Registry::next_batch() {
     plan_schedules(batch);
     plan_windows(batch);
   }
-  is_committing_ = now >= chores_due_ || !waiting_for_store_.empty() || !batch.writes.empty() ||
-                   !batch.fetches.empty() || !batch.retries.empty() || !batch.ticks.empty() ||
-                   !batch.old_schedules.empty() || !batch.windows.empty();
+  is_committing_ = now >= maintenance_due_ || !waiting_for_store_.empty() ||
+                   !batch.writes.empty() || !batch.fetches.empty() || !batch.retries.empty() ||
+                   !batch.ticks.empty() || !batch.old_schedules.empty() || !batch.windows.empty();
   if (!is_committing_) return std::nullopt;
-  chores_due_ = core::Instant::max();
+  maintenance_due_ = core::Instant::max();
   return batch;
 }
 
 core::Instant Registry::next_due() {
   if (!is_configured_) return core::Instant::max();
   const Moment now = host_.now();
-  core::Instant due = std::min({chores_due_, output_due_, sweep_due_});
+  core::Instant due = std::min({maintenance_due_, output_due_, sweep_due_});
   if (!lingering_.empty())
     due = std::min(due, *entries_.at(lingering_.front().first)->lingers_until);
   if (now.steady < stalled_until_) return std::min(due, stalled_until_);
@@ -78,7 +78,7 @@ core::Instant Registry::next_due() {
   return due;
 }
 
-void Registry::ring_alarms(core::Instant now) {
+void Registry::handle_timers(core::Instant now) {
   last_planned_ = now;
   while (!lingering_.empty() && entries_.at(lingering_.front().first)->lingers_until <= now) {
     forget_oldest_lingering();
@@ -205,7 +205,7 @@ void Registry::committed(const StoreBatch& batch, StoreReport report) {
 
   if (!store_.error.empty() || store_path_ != settings_.path) {
     const bool can_move_now = store_path_ != settings_.path && !batch.may_move && may_move();
-    chores_due_ = std::min(chores_due_, can_move_now ? now : now + kRetryWritesAfter);
+    maintenance_due_ = std::min(maintenance_due_, can_move_now ? now : now + kRetryWritesAfter);
   }
 }
 
@@ -297,7 +297,7 @@ void Registry::take_contents(const StoreBatch& batch, StoreReport::Contents cont
   const WallTime expiry = *contents.first_end + settings_.keep;
   const bool is_overdue = contents.totals.bytes > settings_.max_bytes || expiry <= now.wall;
   const auto wait = is_overdue ? 0ms : std::min(expiry - now.wall + 100ms, kLongestExpiryWait);
-  chores_due_ = std::min(chores_due_, now.steady + (store_.error.empty() ? wait : 1s));
+  maintenance_due_ = std::min(maintenance_due_, now.steady + (store_.error.empty() ? wait : 1s));
 }
 
 Registry::Entry& Registry::load(RunRecord record) {

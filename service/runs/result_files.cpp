@@ -14,7 +14,7 @@ namespace {
 constexpr std::size_t kMostResultEntries = 10'000;
 
 // On Linux a name is any bytes, and it has to go into JSON and come back in a URL.
-std::string as_utf8(const std::string& name) {
+std::string with_bad_bytes_replaced(const std::string& name) {
   using nlohmann::json;
   return json::parse(json(name).dump(-1, ' ', false, json::error_handler_t::replace));
 }
@@ -39,10 +39,10 @@ Results results_in(const std::filesystem::path& out, std::uint64_t max_file_byte
     }
     for (fs::path path : paths) {
       if (os::is_link(path)) continue;
-      const std::string name = as_utf8(core::to_utf8(path.filename()));
-      if (const fs::path mended = folder / core::path_from_utf8(name); mended != path) {
-        if (fs::exists(mended)) continue;
-        fs::rename(std::exchange(path, mended), mended);
+      const std::string name = with_bad_bytes_replaced(core::to_utf8(path.filename()));
+      if (const fs::path valid = folder / core::path_from_utf8(name); valid != path) {
+        if (fs::exists(valid)) continue;
+        fs::rename(std::exchange(path, valid), valid);
       }
       if (fs::is_directory(path)) folders.emplace_back(path, prefix + name + '/');
       if (!fs::is_regular_file(path)) continue;

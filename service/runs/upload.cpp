@@ -21,9 +21,9 @@ constexpr std::uint64_t kFileOverhead = 4096;
 
 bool is_continuation(char c) { return (c & 0xC0) == 0x80; }
 
-std::string_view without(std::string_view text, std::string_view at_ends) {
-  text.remove_prefix(std::min(text.find_first_not_of(at_ends), text.size()));
-  return text.substr(0, text.find_last_not_of(at_ends) + 1);
+std::string_view trimmed_of(std::string_view text, std::string_view characters) {
+  text.remove_prefix(std::min(text.find_first_not_of(characters), text.size()));
+  return text.substr(0, text.find_last_not_of(characters) + 1);
 }
 
 }  // namespace
@@ -37,7 +37,7 @@ std::string safe_file_name(std::string_view name) {
     return !(c & 0x80) && !is_letter && (c < '0' || c > '9') && c != '.' && c != '-' && c != ' ';
   };
   std::ranges::replace_if(plain, is_unsafe, '_');
-  std::string_view stem = without(plain, ".- ");
+  std::string_view stem = trimmed_of(plain, ".- ");
   const std::size_t dot = stem.rfind('.');
   const bool has_extension = dot != stem.npos && stem.size() - dot <= kLongestExtension;
   const std::string extension(has_extension ? stem.substr(dot) : "");

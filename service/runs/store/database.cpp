@@ -104,7 +104,7 @@ Database::Database(const std::filesystem::path& file) {
   if (sqlite3_db_readonly(connection, "main") == 1) {
     throw StoreError(Kind::denied, "the file is read-only");
   }
-  tidy_on_close(false);
+  checkpoint_on_close(false);
 }
 
 void Database::execute(const std::string& sql) {
@@ -126,8 +126,8 @@ bool Database::has_moved() {
   return moved != 0;
 }
 
-void Database::tidy_on_close(bool tidy) {
-  sqlite3_db_config(connection_.get(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, tidy ? 0 : 1, nullptr);
+void Database::checkpoint_on_close(bool allowed) {
+  sqlite3_db_config(connection_.get(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, allowed ? 0 : 1, nullptr);
 }
 
 sqlite3_stmt* Database::compiled(const std::string& sql) {

@@ -96,7 +96,7 @@ class Database {
   bool has_moved();   // The file has been deleted or renamed since it was opened.
 
   // Whether closing may fold the write-ahead log into the file. At first it may not.
-  void tidy_on_close(bool tidy);
+  void checkpoint_on_close(bool allowed);
 
  private:
   struct Close {

@@ -41,7 +41,7 @@ void shrink(Database& database) {
 
 bool SqlStore::move_to(const std::filesystem::path& path) {
   if (!files_.move_beside(path)) return false;
-  for (Reading& reading : readings_) {
+  for (ReadConnection& reading : read_connections_) {
     const os::Lock lock(reading.mutex);
     reading.path.clear();
   }
@@ -55,7 +55,7 @@ bool SqlStore::move_to(const std::filesystem::path& path) {
 std::uint64_t SqlStore::open(bool create) {
   try {
     if (is_damaged_.exchange(false)) {
-      for (Reading& reading : readings_) {
+      for (ReadConnection& reading : read_connections_) {
         const os::Lock lock(reading.mutex);
         if (reading.damage) throw StoreError(*reading.damage);
       }
@@ -86,7 +86,7 @@ void SqlStore::connect() {
   files_.claim();
   try {
     database_.emplace(open_store_to_write(path_));
-    for (Reading& reading : readings_) {
+    for (ReadConnection& reading : read_connections_) {
       Database database = open_store_to_read(path_);
       const os::Lock lock(reading.mutex);
       reading.database.emplace(std::move(database));
@@ -95,7 +95,7 @@ void SqlStore::connect() {
     SqlTables tables(*database_, files_);
     files_.sweep([&](const std::string& name) { return tables.has_folder(name); });
   } catch (...) {
-    if (database_) database_->tidy_on_close(false);
+    if (database_) database_->checkpoint_on_close(false);
     close();
     throw;
   }
@@ -103,7 +103,7 @@ void SqlStore::connect() {
 
 // The writer's connection is last, so that it may fold the write-ahead log into the file.
 void SqlStore::close() {
-  for (Reading& reading : readings_) {
+  for (ReadConnection& reading : read_connections_) {
     const os::Lock lock(reading.mutex);
     reading.database.reset();
     reading.damage.reset();
@@ -117,13 +117,13 @@ Database& SqlStore::connection() {
 }
 
 void SqlStore::write(const Use& use) {
-  SqlTables::Aftermath aftermath;
+  SqlTables::AfterCommit after_commit;
   try {
     Transaction transaction(connection(), "BEGIN IMMEDIATE");
     SqlTables tables(*database_, files_);
     use(tables);
-    aftermath = tables.aftermath();
-    if (aftermath.has_erased) shrink(*database_);
+    after_commit = tables.after_commit();
+    if (after_commit.has_erased) shrink(*database_);
     transaction.commit();
   } catch (const StoreError& error) {
     // On a full disk, this gives back what the failed transaction took.
@@ -131,9 +131,9 @@ void SqlStore::write(const Use& use) {
     fail(error);
   }
   try {
-    log_has_secrets_ = (log_has_secrets_ || aftermath.has_shredded) && !database_->checkpoint();
-    for (const std::filesystem::path& path : aftermath.erased_results) remove_tree(path);
-    for (const std::string& name : aftermath.erased_folders) files_.remove_soon(name);
+    log_has_secrets_ = (log_has_secrets_ || after_commit.has_shredded) && !database_->checkpoint();
+    for (const std::filesystem::path& path : after_commit.erased_results) remove_tree(path);
+    for (const std::string& name : after_commit.erased_folders) files_.remove_soon(name);
   } catch (const std::exception& error) {
     log::warn("cannot delete the files of old runs: {}", error.what());
   }
@@ -154,7 +154,7 @@ void SqlStore::read(Reader reader, const Use& use) {
       fail(error);
     }
   }
-  Reading& reading = readings_[reader == Reader::lookups ? 0 : 1];
+  ReadConnection& reading = read_connections_[reader == Reader::lookups ? 0 : 1];
   const os::Lock lock(reading.mutex);
   if (reading.path.empty()) return;  // The store has just been left behind, with its runs.
   try {
@@ -184,7 +184,7 @@ StoreError SqlStore::explained(const StoreError& error, const std::filesystem::p
 
 void SqlStore::fail(const StoreError& error) {
   const bool is_unusable = error.kind == StoreError::Kind::unusable;
-  if (is_unusable && database_) database_->tidy_on_close(false);
+  if (is_unusable && database_) database_->checkpoint_on_close(false);
   if (is_unusable || error.kind == StoreError::Kind::denied) close();
   if (is_unusable) unusable_ = os::stamp_of(path_);
   if (!database_) closed_by_ = error;

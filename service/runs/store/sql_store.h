@@ -29,7 +29,7 @@ class SqlStore final : public Store {
 
  private:
   // A connection for a thread other than the writer's, which opens and closes it.
-  struct Reading {
+  struct ReadConnection {
     os::Mutex mutex;
     std::optional<Database> database TIDEPOOL_GUARDED_BY(mutex);
     std::filesystem::path path TIDEPOOL_GUARDED_BY(mutex);
@@ -45,8 +45,8 @@ class SqlStore final : public Store {
 
   RunFiles& files_;
   const std::string advice_;
-  std::array<Reading, 2> readings_;
-  std::atomic<bool> is_damaged_{false};  // A reading has found so.
+  std::array<ReadConnection, 2> read_connections_;
+  std::atomic<bool> is_damaged_{false};  // A reader has found damage, for the writer to act on.
 
   // The writer's own.
   std::filesystem::path path_;

@@ -242,10 +242,10 @@ void SqlTables::put(const RunRecord& record) {
 
 void SqlTables::erase(const RunRecord& record) {
   database_.change("DELETE FROM runs WHERE id = ?", record.status.id);
-  aftermath_.has_erased = true;
+  after_commit_.has_erased = true;
   if (record.output_place == RunRecord::OutputPlace::file || !record.status.files.empty() ||
       !record.input_files.empty()) {
-    aftermath_.erased_folders.push_back(record.folder_name());
+    after_commit_.erased_folders.push_back(record.folder_name());
   }
 }
 
@@ -278,7 +278,7 @@ void SqlTables::clear(const std::string& id, Stream stream) {
 
 void SqlTables::shred(const std::string& id, Stream stream) {
   clear(id, stream);
-  aftermath_.has_shredded = true;
+  after_commit_.has_shredded = true;
 }
 
 std::shared_ptr<Spool> SqlTables::open(const RunRecord& record, const std::string& path) {
@@ -287,9 +287,9 @@ std::shared_ptr<Spool> SqlTables::open(const RunRecord& record, const std::strin
 
 void SqlTables::erase_results(const RunRecord& record) {
   const std::filesystem::path folder = files_.path_of(record.folder_name());
-  aftermath_.erased_results.push_back(folder / RunFolder::kResults);
-  aftermath_.erased_results.push_back(folder /
-                                      RunFolder::output_of(record.status.earlier.size() + 1));
+  after_commit_.erased_results.push_back(folder / RunFolder::kResults);
+  after_commit_.erased_results.push_back(folder /
+                                         RunFolder::output_of(record.status.earlier.size() + 1));
 }
 
 std::vector<ScheduleRecord> SqlTables::schedules() {

@@ -13,7 +13,7 @@ namespace tidepool::service {
 class SqlTables final : public RunTables {
  public:
   // What is to be done once the transaction has been committed.
-  struct Aftermath {
+  struct AfterCommit {
     std::vector<std::string> erased_folders;
     std::vector<std::filesystem::path> erased_results;
     bool has_erased = false, has_shredded = false;
@@ -21,7 +21,7 @@ class SqlTables final : public RunTables {
 
   SqlTables(Database& database, const RunFiles& files) : database_(database), files_(files) {}
 
-  const Aftermath& aftermath() const { return aftermath_; }
+  const AfterCommit& after_commit() const { return after_commit_; }
   bool has_folder(const std::string& name);
 
   StoreTotals totals() override;
@@ -52,7 +52,7 @@ class SqlTables final : public RunTables {
 
   Database& database_;
   const RunFiles& files_;
-  Aftermath aftermath_;
+  AfterCommit after_commit_;
 };
 
 }  // namespace tidepool::service

@@ -204,7 +204,7 @@ Database open_store_to_write(const fs::path& file) {
                                           "COMMIT",
                                           kApplicationId, kFormats.size()));
   }
-  database.tidy_on_close(true);
+  database.checkpoint_on_close(true);
   return database;
 }
 

@@ -93,8 +93,8 @@ StoreReport StoreWriter::commit(const StoreBatch& batch) {
   }
   if (report.contents) reported_opening_ = opening;
 
-  const bool is_proved = creates || is_new || batch.now.steady - failed_at_ > kErrorShownFor;
-  if (!report.has_failures && is_proved && !std::exchange(error_, {}).empty()) {
+  const bool may_clear_error = creates || is_new || batch.now.steady - failed_at_ > kErrorShownFor;
+  if (!report.has_failures && may_clear_error && !std::exchange(error_, {}).empty()) {
     log::info("the run store {} can be used again", core::to_utf8(path_));
   }
   report.error = error_;
