@@ -24,7 +24,7 @@ void check_keys(const Value& object, const Context& in, std::map<std::string, ne
 // keys.
 void check_granted_jobs(const Value& config, const Context& in, const Settings& settings);
 
-// With one, a warning for each that does not, once all the jobs are known.
+// With a job folder, an unknown job is only a warning. Call this once all the jobs are known.
 std::vector<std::string> unknown_granted_jobs(const Settings& settings);
 
 std::string read_header_name(const Value& value, const Context& in);

@@ -20,8 +20,8 @@ inline constexpr std::string_view kJobFileEnding = ".job.json";
 std::vector<std::filesystem::path> job_files_in(const std::filesystem::path& folder,
                                                 std::error_code& error);
 
-// The jobs of the job folder, each right or wrong alone. It remembers the last good version of
-// each. It is a value: to try a config that may yet be refused, use a copy.
+// The jobs of the job folder. A mistake in one file affects only that job, whose last good version
+// is remembered. To try a config that may yet be refused, use a copy of the catalog.
 class JobCatalog {
  public:
   // How long the queued runs of a job wait for its file to come back.

@@ -64,8 +64,8 @@ using Params = std::map<std::string, Param>;
 // The environment variable that holds a param.
 std::string variable_of(std::string_view param);
 
-// The folder of the file that defines the job, which is filled in as that is read, and the run's
-// own.
+// {@here} is the folder of the file that defines the job, and is filled in when that file is read.
+// {@out} is the run's own folder.
 inline constexpr std::string_view kHereFolder = "{@here}", kOutFolder = "{@out}";
 
 // A stretch of one word of a command: plain text, {@out}, or the placeholder of a declared param.

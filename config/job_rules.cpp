@@ -110,7 +110,7 @@ bool is_one_typo_from(std::string_view a, std::string_view b) {
   return swapped || std::max(a.size(), b.size()) == 1;
 }
 
-// The placeholder that was probably meant by `name`, which is none.
+// The placeholder that `name` is probably a typo for.
 std::optional<std::string> placeholder_near(const std::string& name, const Params& params) {
   if (name.empty() || params.contains(name)) return std::nullopt;
   for (const auto& entry : params) {

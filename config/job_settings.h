@@ -63,7 +63,7 @@ struct JobSettings {
   std::size_t max_runs = 0;
   std::size_t retries = 0;
   std::string content_type = kPlainText;
-  bool content_type_follows_result = false;  // A function's that states none: JSON is sent as such.
+  bool content_type_follows_result = false;  // For a function with no "content_type".
   bool get = false;
   bool detach = false;
   std::optional<Webhook> webhook;

@@ -36,7 +36,7 @@ struct Node {
   std::string key;   // Its name in the enclosing object.
   std::string text;  // Unless it is a container.
   std::vector<Node> children;
-  bool confidential = false;  // The value of such a key in the table.
+  bool confidential = false;  // Its key is marked confidential() in the table of keys.
 };
 
 }  // namespace tidepool::config

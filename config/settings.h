@@ -60,13 +60,13 @@ struct Settings {
   std::optional<std::filesystem::path> job_folder;
   RunSettings runs;
   AppSettings app;
-  std::vector<std::string> warnings;  // What is valid, but hardly what was meant.
-  std::vector<std::string> advice;    // The same for `check` alone, where it is no failure.
+  std::vector<std::string> warnings;  // Valid, but probably a mistake.
+  std::vector<std::string> advice;    // Shown only by `check`, and never a failure there.
   std::set<std::filesystem::path> secret_files;  // Those that the config itself names.
   std::vector<JobFileProblem> job_file_problems;
 
   // Jobs that are not in `jobs` but may soon be, so that their queued runs wait: the file has been
-  // gone for under a minute, or has never been read well.
+  // gone for under a minute, or has never been valid.
   std::set<std::string> missing_jobs;
 
   bool operator==(const Settings&) const = default;

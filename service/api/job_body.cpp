@@ -22,7 +22,7 @@ using net::Exchange;
 // Input up to this size is simply kept in the order.
 constexpr std::size_t kSmallInputBytes = 64 << 10;
 
-// Fills in an order. What is large goes to an upload, which sets the pace.
+// Fills in an order. Large input goes to an upload, which pauses reading while the disk is behind.
 class OrderBody : public net::BodySink {
  public:
   OrderBody(Runs& runs, const JobSettings& job, RunOrder order, PlaceOrder place)

@@ -124,7 +124,7 @@ void send_spool(Runs& runs, const Responder& responder, net::HttpResponse head,
   net::Envelope envelope = responder.encoding().envelope(head, size);
   if (envelope.is_sent_empty) return responder.finish(std::move(envelope.before));
 
-  // A file that waits for its turn holds later requests back, as so much memory would.
+  // A reply in a file counts as a whole reply allowance, so that it holds back later requests.
   const UnsentReply rest{&runs, std::move(spool), offset, offset + size, envelope.after};
   const std::size_t held =
       rest.spool->is_in_memory() ? rest.held_bytes() : net::flow::kReplyAllowance;

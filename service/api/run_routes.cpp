@@ -88,7 +88,7 @@ std::optional<Download> admit_download(const ApiContext& context, Exchange& exch
   return std::nullopt;
 }
 
-// The first name is for clients that do not know the second, which is the exact one.
+// filename* has the exact name. filename is an ASCII version, for clients that lack filename*.
 std::string attachment_header(std::string_view path) {
   const std::string_view name = path.substr(path.rfind('/') + 1);
   std::string ascii(name);

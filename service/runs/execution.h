@@ -19,7 +19,7 @@ class Execution final : private RunWatcher {
  public:
   struct Tally {
     core::Outcome outcome = core::Outcome::interrupted;
-    bool is_excused = true;  // The size of the pool does not explain it.
+    bool is_excused = true;  // A failure is not the fault of the pool's size.
   };
 
   Execution(LockedRegistry& registry, const Placement& placement, LaunchOrder order,
@@ -32,7 +32,8 @@ class Execution final : private RunWatcher {
 
   Tally run(std::stop_token kill);
 
-  // The parts of run() before and after the job's. Null if the job is not to be called.
+  // run() in two halves, for a caller that runs the job itself. prepare() gives null if the job
+  // must not be called.
   const JobCall* prepare(std::stop_token kill);
   Tally conclude(JobResult result);
 

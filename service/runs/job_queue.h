@@ -13,9 +13,9 @@
 
 namespace tidepool::service {
 
-// Why a program never began.
+// Why a program could not be started.
 struct StartTrouble {
-  bool will_pass = false;  // As a lack of descriptors does. Any other is given a while to pass.
+  bool will_pass = false;  // A shortage, as of descriptors. Other causes get a time limit.
   std::string cause;
 };
 

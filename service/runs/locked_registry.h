@@ -59,7 +59,7 @@ class LockedRegistry {
  private:
   mutable os::Mutex mutex_;
   Registry registry_ TIDEPOOL_GUARDED_BY(mutex_);
-  std::atomic<std::size_t> carrying_out_{0};  // Threads.
+  std::atomic<std::size_t> carrying_out_{0};  // How many threads are carrying out effects.
   std::atomic<bool> is_watched_{false};
   os::Event quiet_;
 };

@@ -68,7 +68,7 @@ class PoolLauncher::PoolTask final : public RunTask, public core::Packet {
     decided_.set();
   }
 
-  // Asking a program to stop may take a moment, which the thread that cancels does not have.
+  // Asking a program to stop may block, and the cancelling thread must not.
   void stop() override {
     owner_.background_.post([stop = stop_]() mutable { stop.request_stop(); });
   }
@@ -126,7 +126,7 @@ class PoolLauncher::Row final : private CallRow {
         stop_(stop),
         progress_(progress) {}
 
-  // False if even the first has yet to be run. The pool sees to any others that have.
+  // False if no run has ended, so that the caller must run the first by itself.
   bool run(PoolTask& first) noexcept {
     try {
       take(first);

@@ -24,7 +24,7 @@ constexpr std::uint64_t kMostUnspooledOutput = 16 << 20;
 
 constexpr std::chrono::seconds kOutputSavePeriod{1};
 
-// What a pool's word means for a run.
+// The error for a run that its pool has refused or interrupted.
 net::Error error_for(core::Fate fate) {
   using net::ErrorCode;
   switch (fate) {
@@ -211,7 +211,7 @@ void Registry::returned(const std::string& id, core::Fate fate) {
     if (detached) return put_back(*entry.queue);
     return apply(entry, run_event::Ended{std::move(end)});
   }
-  // Only a worker that failed for want of memory leaves it so.
+  // A run comes back still running only if its worker ran out of memory.
   if (entry.run.stage == Stage::running)
     finish(entry, {.error = "the server had no memory for it"});
   apply(entry, run_event::Returned{});
@@ -376,7 +376,7 @@ void Registry::put_back(const JobQueue& queue) {
   }
 }
 
-// An entry that is forgotten meanwhile lives on in the effects.
+// The pointers stay valid: an effect owns each forgotten entry until the lock has been released.
 void Registry::settle_touched() {
   while (!touched_.empty()) {
     Entry& entry = *touched_.back();

@@ -39,7 +39,7 @@ class Registry {
   Registry(RegistryHost& host, config::UtcOffset time_zone)
       : host_(host), scheduler_(std::move(time_zone)) {}
 
-  // After each of the calls below.
+  // Must be called after each of the calls below.
   Effects take_effects();
 
   // What callers ask.
@@ -53,7 +53,8 @@ class Registry {
   void resume(const std::string& id);
   void count_refusal_for_room(const std::string& job);
 
-  // What a task says. A program that was cut short finishes twice: then, and once it has gone.
+  // What a task reports. For a program that was cut short, finished() is called twice: when it is
+  // told to stop, and when it has exited.
   bool have_one_caller(const std::string& id, const std::string& other) const;
   void taken(const std::string& id);
   void given_back(const std::string& id, RunInput input);
@@ -70,13 +71,13 @@ class Registry {
   core::Instant next_due();
   void found(const Lookup& lookup, const LookupResult& result);
 
-  // The server's life.
+  // Start, reload and stop.
   void expect(const RunSetup& setup);
   void adopt(RunSetup setup);
   void set_paused(bool paused);
   void stop_starting();
   void kill_programs();
-  void let_go();  // Of every run, job and pool.
+  void let_go();  // Releases every run, job and pool.
 
   bool is_busy() const { return tasks_ > 0 || !changed_.empty() || is_committing_; }
   bool is_idle() const { return !is_busy() && unsaved_.empty(); }

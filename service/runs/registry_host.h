@@ -12,7 +12,7 @@
 #include "service/runs/run_setup.h"
 #include "service/runs/store/store_writer.h"
 
-// All that the registry needs of the world.
+// What the registry needs from outside: a clock, pools, folders and reads of the store.
 namespace tidepool::service {
 
 // What a worker needs to start an attempt.
@@ -38,7 +38,7 @@ class RunTask {
   // For the worker that has taken it. With no order, it starts nothing.
   virtual void decide(std::optional<LaunchOrder> order) = 0;
 
-  // The first gives its program grace_ms.
+  // stop() gives the program grace_ms to exit, and kill() does not.
   virtual void stop() = 0;
   virtual void kill() = 0;
 };

@@ -293,7 +293,7 @@ void Registry::take_contents(const StoreBatch& batch, StoreReport::Contents cont
   }
 
   if (!contents.first_end) return;
-  // Runs that end close together go together.
+  // The extra 100 ms lets one batch delete the runs that expire close together.
   const WallTime expiry = *contents.first_end + settings_.keep;
   const bool is_overdue = contents.totals.bytes > settings_.max_bytes || expiry <= now.wall;
   const auto wait = is_overdue ? 0ms : std::min(expiry - now.wall + 100ms, kLongestExpiryWait);

@@ -14,7 +14,7 @@ namespace tidepool::service {
 
 struct Results {
   std::vector<ResultFile> files;  // By name.
-  std::string excess;             // The limit that they pass, if any. There are then no files.
+  std::string excess;             // Which limit they exceed, if any. `files` is then empty.
 };
 
 Results results_in(const std::filesystem::path& out, std::uint64_t max_file_bytes);

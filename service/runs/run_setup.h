@@ -29,7 +29,7 @@ struct RunSetup {
   std::map<std::string, Placement> jobs;
   std::set<std::string> awaited_jobs;  // Gone for now. Their queued runs wait for them.
 
-  // For this long after the start, so do those of a job that has not yet been in force.
+  // For this long after the server starts, queued runs also wait for a job that it has not yet had.
   core::Duration wait_for_unseen_jobs{};
 };
 

@@ -15,7 +15,7 @@
 namespace tidepool::service {
 namespace {
 
-// Of the params as they are shown, so that no secret can be guessed from it.
+// Covers the input and the params without their secrets, so that no secret can be guessed from it.
 std::string digest_of(const Submission& run) {
   std::string digest;
   const auto add = [&](std::string_view bytes) {
@@ -44,8 +44,8 @@ Then<RunView> giving_status(Then<RunStatus> then) {
 
 }  // namespace
 
-// The registry's surroundings. Each kind of wait has threads of its own, so that none waits behind
-// another kind.
+// The registry with its threads, store and files. Writes, look-ups, listings and file access each
+// have their own threads, so that none waits behind another.
 class Runs::Parts final : private RegistryHost {
  public:
   explicit Parts(std::string advice) : store_(files, std::move(advice)) {}
@@ -78,7 +78,7 @@ class Runs::Parts final : private RegistryHost {
     });
   }
 
-  // What these hold is let go of by Runs::close(), so their order matters only for the threads.
+  // Runs::close() empties these first, so their order matters only for joining the threads.
   RunFiles files{disk};
   LockedRegistry registry{*this, config::local_time_zone()};
   TaskThreads disk{"run files", 8};
@@ -136,7 +136,7 @@ class Runs::Parts final : private RegistryHost {
     }
   }
 
-  // Returns when to look for the next.
+  // Returns the time at which to look for the next batch.
   core::Instant write_one_batch() {
     std::optional<StoreBatch> batch;
     core::Instant due = core::Instant::min();

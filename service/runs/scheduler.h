@@ -21,7 +21,7 @@ class Scheduler {
   struct Due {
     std::string key, job, params;
     WallTime since;
-    std::optional<WallTime> time;  // None if the store has only to learn of it.
+    std::optional<WallTime> time;  // Empty if no run is due, and it is only new to the store.
   };
 
   explicit Scheduler(config::UtcOffset time_zone) : time_zone_(std::move(time_zone)) {}

@@ -28,7 +28,7 @@ std::string_view trimmed_of(std::string_view text, std::string_view characters) 
 
 }  // namespace
 
-// Whatever is tried, only what passes as a `name` param is returned.
+// The result is always a valid value for a param of type `name`.
 std::string safe_file_name(std::string_view name) {
   constexpr std::size_t kLongestStem = 64, kLongestExtension = 16;
   std::string plain(name.substr(name.find_last_of("/\\") + 1));

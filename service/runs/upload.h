@@ -51,7 +51,7 @@ class Upload : public std::enable_shared_from_this<Upload> {
   // Why the request must be refused, if so.
   std::optional<net::Error> error() const;
 
-  // In memory.
+  // How much of it is in memory.
   std::size_t held_bytes() const;
 
   // Calls back once all has been written, and synced if it is to be durable: at once if the disk
@@ -71,7 +71,7 @@ class Upload : public std::enable_shared_from_this<Upload> {
   std::size_t files_begun_ = 0;
   bool uses_disk_ = false;
 
-  // Of whichever thread takes the steps.
+  // Used only by the thread that is in take_steps().
   std::unique_ptr<os::File> file_;
 
   mutable os::Mutex mutex_;

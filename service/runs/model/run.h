@@ -88,7 +88,7 @@ struct Ended {
   RunEnd end;
 };
 
-// A program that was cut short has gone, and left more evidence.
+// A program that was cut short has exited, and left more output or result files.
 struct Amended {
   std::vector<ResultFile> files;
 };

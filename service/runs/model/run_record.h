@@ -36,7 +36,7 @@ struct RunRecord {
   std::string reply;        // The result file that is its reply.
   OutputPlace output_place = OutputPlace::store;
 
-  // Its job's, when its latest attempt began. They stand in while the job is not in force.
+  // The job's settings when the latest attempt began, for use while the job is not in the config.
   std::size_t retries = 0;
   std::string on_failure;
 

@@ -30,7 +30,7 @@ void TaskThreads::post(std::function<void()> task) {
     try {
       add_member();
     } catch (const std::exception&) {
-      // It waits for one of the threads that there are.
+      // The task waits for an existing thread.
     }
   }
 }

@@ -95,7 +95,7 @@ class Database {
   bool checkpoint();  // Folds the write-ahead log into the file, and empties it.
   bool has_moved();   // The file has been deleted or renamed since it was opened.
 
-  // Whether closing may fold the write-ahead log into the file. At first it may not.
+  // Whether closing may fold the write-ahead log into the file. By default it may not.
   void checkpoint_on_close(bool allowed);
 
  private:

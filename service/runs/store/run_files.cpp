@@ -70,7 +70,7 @@ class RunFiles::Folder final : public RunFolder {
         for (const char* part : {kInput, kUploads}) remove_tree(folder / part);
       });
     } catch (const std::exception&) {
-      // With no thread or memory to do it, the next start does.
+      // There is no memory to post the task. The next start deletes the folder.
     }
   }
 

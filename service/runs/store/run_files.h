@@ -54,7 +54,7 @@ class RunFiles {
 
   TaskThreads& disk_;
 
-  os::Mutex claim_mutex_;  // Held while the disk is used, so apart from the other.
+  os::Mutex claim_mutex_;  // Separate from mutex_, since it is held during disk access.
   std::optional<Database> lock_ TIDEPOOL_GUARDED_BY(claim_mutex_);
 
   mutable os::Mutex mutex_;

@@ -23,7 +23,7 @@ std::string all_of(const Spool& spool, std::uint64_t from = 0) {
   return spool.read(from, static_cast<std::size_t>(spool.size()));
 }
 
-// All that it counts but its output and result files.
+// What a run counts toward runs.max_bytes, apart from its output and result files.
 std::uint64_t own_bytes_of(const RunRecord& record) {
   const RunStatus& status = record.status;
   std::uint64_t bytes = record.request_bytes + status.latest.error.size();
@@ -89,7 +89,7 @@ WriteResult add_unless_repeated(RunTables& tables, const RunWrite& write, std::u
   return {Outcome::saved};
 }
 
-// Results may take the place of older runs, but one run never takes that of more than half.
+// Results may push older runs out of the store, unless they take more than half of max_bytes.
 bool has_room(RunTables& tables, const std::optional<RunRecord>& old, std::uint64_t own,
               std::uint64_t results, std::uint64_t max_bytes) {
   StoreTotals others = tables.totals();

@@ -32,9 +32,9 @@ struct RunWrite {
   Kind kind = Kind::update;
   RunRecord record;
   std::uint64_t version = 0;
-  RunInput input;                // To add.
-  bool repeats_failure = false;  // Likewise.
-  bool reads_input = false;
+  RunInput input;                // Only for `add`.
+  bool repeats_failure = false;  // Only for `add`; see RunOrder.
+  bool reads_input = false;      // The result is to carry the stored input.
   RunOutput output;
   std::optional<NewRun> notice;  // Of its failure, to be added in the same transaction.
 };
@@ -84,7 +84,7 @@ struct LoadedRun {
 struct StoreReport {
   // The store after the writes.
   struct Contents {
-    bool is_new = false;  // It is not the one that was last reported, so all of it is news.
+    bool is_new = false;  // The store has been opened anew or lost since the last report.
     std::string newest_id;
     std::vector<LoadedRun> unsettled;
 
