@@ -177,7 +177,7 @@ class Drafter {
   }
 
   void add_argument(const Option& argument) {
-    if (argument.name == "body") {
+    if (core::equal_ignoring_case(argument.name, "body")) {
       takes_body_ = true;
     } else {
       add_option(argument);

@@ -97,9 +97,10 @@ PythonTokens required_arguments(const PythonTokens& tokens, std::size_t begin) {
 }
 
 bool is_supplied(std::string_view argument, const config::Params& params) {
-  return argument == "body" || std::ranges::any_of(params, [&](const auto& entry) {
-           return config::variable_of(entry.first) == config::variable_of(argument);
-         });
+  if (core::equal_ignoring_case(argument, "body")) return true;
+  return std::ranges::any_of(params, [&](const auto& entry) {
+    return config::variable_of(entry.first) == config::variable_of(argument);
+  });
 }
 
 }  // namespace

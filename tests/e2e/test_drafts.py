@@ -186,3 +186,20 @@ def test_a_script_that_cannot_be_read_is_explained(tmp_path, content, argument, 
     (tmp_path / "script.py").write_bytes(content)
     result = tidepool("add", tmp_path / argument, "--print", "--python", python())
     assert result.returncode == 2 and cause in result.stderr.decode()
+
+
+def test_an_annotation_in_prose_names_no_type(tmp_path):
+    script = save(tmp_path, "greet.py", 'def greet(name: "Who it is", times: "How often" = 2): ...')
+    assert draft(f"{script}:greet")["params"] == {
+        "name": {"type": "text"},
+        "times": {"type": "integer", "default": 2},
+    }
+
+
+def test_the_argument_body_is_the_input_in_any_letter_case(tmp_path):
+    script = save(tmp_path, "echo.py", "def echo(Body): return Body")
+    job = draft(f"{script}:echo")
+    assert job["stdin"] and "params" not in job
+    (tmp_path / "tidepool.json").write_text(json.dumps({"jobs": {"echo": job}}))
+    result = tidepool("check", "--config", tmp_path / "tidepool.json")
+    assert result.returncode == 0, result

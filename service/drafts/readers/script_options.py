@@ -17,6 +17,7 @@ KINDS = {
     "flag": ("bool", "BOOL"),
     "path": ("Path", "PurePath", "PathLike", "File", "FileType", "open", "abspath", "realpath"),
 }
+KINDS_BY_DEFAULT = {bool: "flag", int: "integer", float: "number"}
 SEQUENCES = ("list", "List", "Sequence", "Iterable", "set", "Set", "tuple", "Tuple")
 
 
@@ -368,8 +369,8 @@ class SignatureReader(OptionReader):
                 default = keyword(settings, "default", 0)
                 option.required = default is None or self.program.value(default) is ...
             self.set_default(option, None if option.required else default)
-            kinds = {bool: "flag", int: "integer", float: "number"}
-            option.kind = "text" if argument.annotation else kinds.get(type(option.default), "text")
+            if not argument.annotation:
+                option.kind = KINDS_BY_DEFAULT.get(type(option.default), "text")
             self._set_annotation(option, argument.annotation)
             line = rf"^\s*(?::param (?:\w+ )?)?{argument.arg}(?: \(.*\))?(?::| --) +(.+)$"
             option.help = match[1] if (match := re.search(line, about, re.MULTILINE)) else ""
@@ -378,7 +379,11 @@ class SignatureReader(OptionReader):
 
     def _set_annotation(self, option: Option, node: ast.expr | None) -> None:
         if isinstance(node, ast.Constant) and isinstance(node.value, str):
-            node = ast.parse(node.value, mode="eval").body
+            try:
+                node = ast.parse(node.value, mode="eval").body
+            except (SyntaxError, ValueError):  # It describes the argument, and names no type.
+                option.kind = KINDS_BY_DEFAULT.get(type(option.default), "text")
+                return
         name, inner = last_name(node), getattr(node, "slice", None)
         inner = getattr(inner, "value") if type(inner).__name__ == "Index" else inner  # Python 3.8
         parts: list[Any] = getattr(inner, "elts", [inner])
