@@ -27,7 +27,7 @@ std::optional<Node> scalar_at(const Node& object, std::string_view name) {
   return value.is_container() ? std::nullopt : std::optional(value);
 }
 
-// No word stands for the first name.
+// An empty word gives the enum's first value.
 template <typename Enum, std::size_t Size>
 Enum named(const Node& word, const std::array<std::string_view, Size>& names) {
   if (word.text.empty()) return Enum{};

@@ -48,7 +48,7 @@ class Drafter {
     std::vector<std::string> subcommands;
     for (const Command& command : declared_.commands) {
       if (!command.name.empty()) subcommands.push_back(command.name);
-      for (const Option& option : command.options) survey(option);
+      for (const Option& option : command.options) note_path_option(option);
     }
     const std::string chosen =
         options_.command.empty() && subcommands.size() == 1 ? subcommands[0] : options_.command;
@@ -66,7 +66,7 @@ class Drafter {
       add_command(chosen.substr(0, end));
     }
     if (chosen.empty() && !subcommands.empty()) offer_subcommands(subcommands);
-    if (declared_.has_unread_arguments && script_.function.empty()) {
+    if (declared_.has_unread_arguments && !is_function()) {
       draft_.notes.emplace_back(
           R"(Any arguments that it takes without declaring them are for you to add: "{name}" in )"
           R"("command", and "name": { "type": "integer" } or the like in "params".)");
@@ -84,7 +84,7 @@ class Drafter {
 
   bool is_function() const { return !script_.function.empty(); }
 
-  void survey(const Option& option) {
+  void note_path_option(const Option& option) {
     const Role role = role_of(option);
     has_path_operand_ = has_path_operand_ || (option.is_positional() && role != Role::value);
     const bool replaces_stdin = option.required || option.is_positional() ||
@@ -118,9 +118,9 @@ class Drafter {
     }
   }
 
-  // Positional values go to their places by count, so one too many or too few could bring a
-  // caller's text to where a path belongs. So no optional one follows one that is left out, and
-  // one stays optional only where its absence moves no other.
+  // A script matches positional values by their order, so one too many or too few could put a
+  // caller's text where a path belongs. Hence an optional one is left out if one before it is, and
+  // is made required if its absence would shift another.
   void add_positionals(const std::vector<Option>& options) {
     const bool has_open_place = std::ranges::any_of(options, [&](const Option& option) {
       return option.is_positional() && !option.required && !objection_to(option).empty();
@@ -147,7 +147,7 @@ class Drafter {
       if (moves_others && param_for(*one, role_of(*one)).find("default") == nullptr) {
         one->required = true;
       }
-      put_in(*one);
+      offer(*one);
     }
   }
 
@@ -170,7 +170,7 @@ class Drafter {
 
   void add_option(const Option& option) {
     if (const std::string why = objection_to(option); why.empty()) {
-      put_in(option);
+      offer(option);
     } else {
       leave_out(option, why);
     }
@@ -248,7 +248,7 @@ class Drafter {
            (option.count == Count::one || option.count == Count::repeated);
   }
 
-  void put_in(const Option& option) {
+  void offer(const Option& option) {
     const Role role = role_of(option);
     std::string value = "{@out}";
     if (role == Role::result_folder) {
@@ -315,7 +315,7 @@ class Drafter {
         choice.choices.push_back(Node::string(command.name));
       }
     }
-    if (!choice.choices.empty()) put_in(choice);
+    if (!choice.choices.empty()) offer(choice);
     (choice.choices.empty() ? draft_.gaps : draft_.notes)
         .push_back(fmt::format("It has the commands {}. For a job with the options of one, add it "
                                "with --command and --name.",
@@ -378,7 +378,10 @@ class Drafter {
   std::vector<std::string> results_, main_results_;
   bool has_path_operand_ = false, has_main_upload_ = false;  // Among all that it declares.
   bool has_upload_ = false, has_result_folder_ = false, takes_body_ = false;
-  bool parent_has_open_place_ = false;  // It would take a subcommand's name, and shift the rest.
+
+  // A parent command has a positional that is left out, and would take the subcommand's name for
+  // it.
+  bool parent_has_open_place_ = false;
 };
 
 }  // namespace

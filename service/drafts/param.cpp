@@ -81,7 +81,7 @@ void add_limits(const Option& option, Node& param) {
   }
 }
 
-// Help often quotes the default.
+// A secret's help often quotes its default.
 std::string help_without_default(const Option& option) {
   constexpr std::string_view kMask = "...";
   std::string help = option.help;
@@ -113,8 +113,8 @@ Node param_for(const Option& option, Role role) {
                          param.find("choices") == nullptr && is_secret(option);
   if (is_hidden) param.set("secret", Node::boolean(true));
 
-  // A default is sent with every run. Where that could differ from sending nothing, the script
-  // keeps it to itself.
+  // A default is sent with every run. Where that could differ from sending nothing, the param gets
+  // none, and the script applies its own.
   const auto& given = option.default_value;
   if (given && role == Role::value && !option.required && !is_list && !is_hidden &&
       !option.exclusive && !given->text.empty() && fits(option, *given) &&

@@ -35,7 +35,7 @@ constexpr std::string_view kDoubtfulNames =
     "source sources target targets template database db location log cache include exclude base "
     "repo repository project script module model data home cert certificate archive schema f i";
 
-// A name that ends with one of these is about a path at most, as in --output-format.
+// A name that ends with one of these is not itself a path, as in --output-format.
 constexpr std::string_view kPlainEndings =
     "format fmt type encoding charset level mode sheet column columns field title label delimiter "
     "separator sep style host hostname server computername user username language lang version id "
@@ -171,14 +171,12 @@ bool is_folder(const Option& option, const Words& name, const Words& help) {
   if (option.has(Use::fill)) return true;
   if (any_listed(name, kFolderWords)) return !any_listed(name, "or");
   const bool may_be_file = any_listed(name, kFileWords) || any_listed(help, kFileWords);
-  const auto folder = std::ranges::find_if(
-      help, [](const std::string& word) { return is_listed(word, kFolderWords); });
   const bool is_either = may_be_file && any_listed(help, "or and");
-  return !is_either && (option.has(Use::folder) || folder != help.end());
+  return !is_either && (option.has(Use::folder) || any_listed(help, kFolderWords));
 }
 
-// Every run is given its results' paths, so a guess would spoil them all: --out-quotechar, "for the
-// output file", takes none.
+// A result's path is passed to every run, so a wrong guess would break them all. For example,
+// --out-quotechar takes no path, though its help says "for the output file".
 bool surely_takes_a_path(const Option& option, const Words& name, const Words& help) {
   const Words opening(help.begin(), help.begin() + std::min<std::ptrdiff_t>(std::ssize(help), 4));
   return option.required || option.kind == Option::Kind::path || option.has(Use::write) ||

@@ -96,7 +96,7 @@ std::vector<std::string> usual_launcher(const std::string& extension) {
   return {};
 }
 
-// Each module is named, and imports only those before it.
+// A JSON object of sources by module name, in the order of loading. The last has main().
 std::string python_reader_modules() {
   config::Node modules = config::Node::object();
   modules.set("script_source", config::Node::string(script_source_py()))

@@ -20,7 +20,7 @@ struct StartFailure : std::runtime_error {
   Failure failure;
 };
 
-// Sorts whatever a start has thrown by whether it will pass.
+// Classifies what a start has thrown as a shortage, a failure that may pass, or one that will not.
 StartFailure as_start_failure(const std::exception& error);
 
 // "exit code 3", or "killed by signal 9".

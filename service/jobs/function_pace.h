@@ -9,16 +9,16 @@
 
 namespace tidepool::service {
 
-// Knows from a function's latest runs how many are worth sending to a process together. Any thread;
-// of two notes at once, one may be lost.
+// Estimates from a function's latest runs how many are worth sending to a process together, as a
+// row. Any thread; of two calls of note() at once, one may be lost.
 class FunctionPace {
  public:
   // A row is meant to take this long. What has not begun after kLongestRow is taken back.
   static constexpr std::chrono::microseconds kRowTime{500}, kLongestRow{2000};
   static constexpr std::size_t kMostRuns = 32;
 
-  // By the function's own clock. The server's would count the waits of a busy machine, and so never
-  // find a run tiny when that matters most. A byte of result counts as a nanosecond.
+  // `took` is the runner's own measurement. The server's would include the waits of a busy machine,
+  // and so shorten rows when they help most. A byte of result counts as a nanosecond.
   void note(core::Duration took, std::size_t bytes) {
     const core::Duration cost = std::min(took + std::chrono::nanoseconds(bytes), kSlow);
     typical_.store((15 * typical() + cost) / 16, std::memory_order_relaxed);

@@ -14,7 +14,7 @@ namespace {
 
 constexpr std::chrono::seconds kRecheckPeriod{2};
 
-void introduce(const JobCall& call, std::map<std::string, std::string>& variables) {
+void add_call_variables(const JobCall& call, std::map<std::string, std::string>& variables) {
   variables["TIDEPOOL_RUN"] = call.run;
   variables["TIDEPOOL_PEER"] = call.peer;
   variables["TIDEPOOL_CALLER"] = call.caller ? call.caller->name : "";
@@ -45,8 +45,7 @@ void Job::check_disk(core::Instant now) {
 
 // The advice after the semicolon may quote the command's arguments, so only the caller gets it.
 Failure Job::note_problem() {
-  const std::string problem =
-      settings_.refusal.empty() ? problem_of(settings_).value_or("") : settings_.refusal;
+  const std::string problem = problem_of(settings_).value_or("");
   const std::size_t advice = std::min(problem.find("; "), problem.size());
   Failure failure{problem.substr(0, advice), problem.substr(std::min(advice + 2, problem.size())),
                   "; "};
@@ -56,7 +55,7 @@ Failure Job::note_problem() {
 
 Launch Job::launch_for(const JobCall& call) const {
   Launch launch{settings_, call, check(call.arguments), core::Clock::now() + settings_.timeout};
-  introduce(call, launch.invocation.variables);
+  add_call_variables(call, launch.invocation.variables);
   return launch;
 }
 
@@ -68,7 +67,7 @@ void Job::run_row(std::span<const JobCall* const> calls, CallRow& row) {
   try {
     for (const JobCall* call : calls) launches.push_back(launch_for(*call));
   } catch (const BadParams&) {
-    // That one hears of it when it is run alone.
+    // The row ends before that call, which gets its error when it is run alone.
   }
   processes_->run_row(launches, row);
 }
@@ -77,15 +76,14 @@ JobResult Job::run(const JobCall& call) {
   using End = JobResult::End;
   try {
     const Launch launch = launch_for(call);
-    if (call.stop.stop_requested() || call.kill.stop_requested())
-      return {End::stopped, {}, {kStopped}};
+    if (is_told_to_stop(call)) return stopped_run();
     if (!settings_.refusal.empty()) throw StartFailure(End::cannot_start, {settings_.refusal});
     return processes_ ? processes_->run(launch) : run_cold(launch);
   } catch (const BadParams& error) {
     return {End::bad_params, {}, {error.what()}};
   } catch (const std::exception& error) {
-    // The system's own words are often about the wrong file, so the disk is asked. In a shortage it
-    // would only seem that nothing there can be read.
+    // The system's error often names the wrong file, so the job's files are checked. Not during a
+    // shortage, when all of them would seem unreadable.
     const StartFailure start = as_start_failure(error);
     Failure problem = start.end == End::shortage ? Failure{} : note_problem();
     if (problem.cause.empty()) return {start.end, {}, start.failure};

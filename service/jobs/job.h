@@ -47,8 +47,8 @@ class Job {
   // which may be none. Unless it throws, those that have not ended when it returns have not begun.
   void run_row(std::span<const JobCall* const> calls, CallRow& row);
 
-  // Looks on the disk for what it needs to start, if it never has or something was lacking. For
-  // one thread.
+  // Checks that its program, script and folder are there: once, and then every few seconds while
+  // it has a problem. For one thread.
   void check_disk(core::Instant now);
 
   // Null for a job that needs no runner.

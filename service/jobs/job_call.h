@@ -36,7 +36,7 @@ struct JobResult {
     exited,
     over_limit,  // timeout_ms, max_output_bytes or max_memory_bytes.
     stopped,     // By JobCall::stop or JobCall::kill.
-    bad_params,  // They no longer fit the job.
+    bad_params,  // The params no longer fit the job.
 
     // After these, the script never began.
     shortage,      // Of descriptors, memory or processes, which will pass.
@@ -69,7 +69,7 @@ class RunWatcher {
   ~RunWatcher() = default;
 };
 
-// Who wants what of a job.
+// One request to run a job.
 struct JobCall {
   RunArguments arguments;
   JobInput input;
@@ -83,7 +83,8 @@ struct JobCall {
   RunWatcher* watcher = nullptr;
 };
 
-// Hears of calls that go to one process together, on their worker.
+// A row is a batch of calls that go to one function's process in a single write. This hears how
+// they go, on their worker.
 class CallRow {
  public:
   // The first `count` are about to be sent, and no others will be. Until now none has begun.

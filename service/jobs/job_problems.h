@@ -17,7 +17,7 @@ std::optional<std::string> problem_of(const config::JobSettings& job);
 std::vector<std::string> job_problems(const config::Settings& settings);
 
 // Whether a job's timeout_ms wins over this pool's max_run_ms. Older shipped configs spell out the
-// default, so it is the value that tells a limit that someone chose.
+// default, so only a value that differs from it counts as a limit that someone chose.
 inline bool jobs_keep_own_time(const PoolOptions& pool) {
   return pool.max_run == PoolOptions().max_run;
 }

@@ -13,7 +13,7 @@ namespace tidepool::service {
 // Counts and logs what one job does, across reloads. Any thread.
 class JobRecord {
  public:
-  // Successes beyond this many in one period get one line between them.
+  // Successes beyond this many in one period share one line in the log.
   static constexpr std::uint64_t kMostLines = 50;
   static constexpr std::chrono::seconds kPeriod{5};
 
@@ -34,8 +34,9 @@ class JobRecord {
     RunSketch run;
     JobOutcome outcome = JobOutcome::ok;
     std::string_view why;  // For the log and the status page, so never the run's input or output.
-    bool is_fault =
-        false;  // Not so if it was stopped, or its exit code is the script's own answer.
+
+    // False if it was stopped, or its exit code is the script's own answer.
+    bool is_fault = false;
   };
 
   explicit JobRecord(const std::string& name) : name_(name), stats_{.name = name} {}

@@ -16,7 +16,8 @@ enum class JobOutcome { ok, failed, interrupted, bad_request };
 inline constexpr std::array<std::string_view, 4> kJobOutcomeNames = {"ok", "failed", "interrupted",
                                                                      "bad_request"};
 
-// A run as anyone may see it: without its id, which would open it, or its params, input or output.
+// A run as anyone may see it: without its id, which gives access to it, or its params, input or
+// output.
 struct RunSketch {
   std::uint64_t number = 0;  // Counts the job's runs.
   core::Instant began;
@@ -54,12 +55,11 @@ struct JobStats {
   std::array<std::uint64_t, kJobOutcomeNames.size()> outcomes{};
   core::Histogram run;
   std::size_t running = 0;
-  std::size_t processes = 0;  // Alive, whether running or warm.
-  std::optional<std::size_t>
-      lent_processes;  // To runs, if it has a runner. Other runs wait for one.
+  std::size_t processes = 0;                  // Alive, whether running or warm.
+  std::optional<std::size_t> lent_processes;  // Those that runs are using, if it has a runner.
   std::uint64_t processes_started = 0;
   std::string start_error;  // Why its last warm process could not start.
-  std::string problem;      // What it lacks on the disk.
+  std::string problem;      // Why it cannot start, such as a missing script.
 
   // A failure is a run that failed or passed one of the job's limits, and not one that was stopped.
   std::uint64_t failures = 0;

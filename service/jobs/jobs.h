@@ -41,8 +41,9 @@ class Jobs {
 
   mutable os::Mutex mutex_;
   ByName current_ TIDEPOOL_GUARDED_BY(mutex_);
-  std::vector<std::shared_ptr<Job>> retired_
-      TIDEPOOL_GUARDED_BY(mutex_);  // Until no request can reach them.
+
+  // Replaced or removed jobs, until no request can reach them.
+  std::vector<std::shared_ptr<Job>> retired_ TIDEPOOL_GUARDED_BY(mutex_);
 
   std::optional<os::Thread> tender_;  // From the first job on.
 };

@@ -105,7 +105,7 @@ std::optional<ProcessPolicy::Action> ProcessPolicy::trim(core::Instant now) {
   return end(*oldest);
 }
 
-// The maximum if no spare is wanted, or if there is no room for one.
+// Instant::max() if no spare is wanted, or if there is no room for one.
 core::Instant ProcessPolicy::next_spare_at() const {
   const std::size_t have = supply() - (rules_.is_fresh ? std::min(calls_.size(), supply()) : 0);
   if (have >= spares_wanted_ || processes_.size() >= rules_.most) return core::Instant::max();
@@ -145,8 +145,8 @@ std::size_t ProcessPolicy::supply() const {
   return count(State::starting) + count(State::idle) + (rules_.is_fresh ? 0 : count(State::lent));
 }
 
-// One that is already the owner's leaves the unused for others. Taking the one that was idle for
-// the shortest time lets those that are not needed grow old.
+// Prefers one that the owner has used, which leaves the unused ones for other owners. Then the one
+// that was idle for the shortest time, so that those that are not needed reach kLongestIdle.
 ProcessPolicy::Process* ProcessPolicy::best_for(const Call& call) {
   const auto rank = [](const Process& one) { return std::pair(one.owner.has_value(), one.since); };
   Process* best = nullptr;

@@ -68,7 +68,7 @@ ProcessSet::ProcessSet(const config::JobSettings& job, bool low_priority, JobRec
       wake_(std::move(wake)),
       policy_(rules_for(job)) {}
 
-// Once it is closed no task begins another, and they are joined with the mutex free.
+// After close() no task starts another. `tasks` outlives the lock, so they are joined unlocked.
 ProcessSet::~ProcessSet() {
   close();
   std::list<Task> tasks;
@@ -81,7 +81,7 @@ JobResult ProcessSet::run(const Launch& launch) {
   const core::Instant called = launch.deadline - job_.timeout;
   for (int stale_starts = 0; stale_starts < kMostStaleStarts;) {
     Loan loan(*this);
-    if (!borrow(launch, loan.waiter)) return {JobResult::End::stopped, {}, {kStopped}};
+    if (!borrow(launch, loan.waiter)) return stopped_run();
     RunnerProcess& process = *loan.waiter.process;
     if (auto result = process.run(launch)) return std::move(*result);
     if (process.started_at() >= called) ++stale_starts;
@@ -111,8 +111,7 @@ bool ProcessSet::ask_for_process(const JobCall& call, Waiter& waiter) {
 // False if the call is stopped first.
 bool ProcessSet::borrow(const Launch& launch, Waiter& waiter) {
   const JobCall& call = launch.call;
-  const auto is_stopped = [&] { return call.stop.stop_requested() || call.kill.stop_requested(); };
-  if (ask_for_process(call, waiter)) return !is_stopped();
+  if (ask_for_process(call, waiter)) return !is_told_to_stop(call);
   const core::this_worker::SettingUp setting_up;
   const auto wake_up = [&] { waiter.woken.set(); };
   const std::stop_callback on_stop(call.stop, wake_up);
@@ -120,7 +119,7 @@ bool ProcessSet::borrow(const Launch& launch, Waiter& waiter) {
   for (;;) {
     const bool is_in_time = waiter.woken.wait_until(launch.deadline);
     const os::Lock lock(mutex_);
-    if (is_stopped()) return false;
+    if (is_told_to_stop(call)) return false;
     if (waiter.is_refused && start_error_) throw StartFailure(*start_error_);
     if (!is_in_time) throw not_ready_in_time(job_);
     if (waiter.process) return true;
@@ -129,7 +128,7 @@ bool ProcessSet::borrow(const Launch& launch, Waiter& waiter) {
 
 // A broken process is killed here and now, so that its run's tree is dead before the reply.
 void ProcessSet::give_back(ProcessId id, RunnerProcess& process) {
-  complain_of(process);
+  log_complaint(process);
   const RunnerProcess::State state = process.state();
   os::Lock lock(mutex_);
   if (state == RunnerProcess::State::broken) {
@@ -145,7 +144,7 @@ void ProcessSet::give_back(ProcessId id, RunnerProcess& process) {
   act(now);
 }
 
-void ProcessSet::complain_of(const RunnerProcess& process) {
+void ProcessSet::log_complaint(const RunnerProcess& process) {
   if (process.complaint().empty()) return;
   complaints_.warn("job {} has to replace a warm process: {}", record_.name(), process.complaint());
 }
@@ -264,7 +263,7 @@ core::Instant ProcessSet::tend(core::Instant now) {
   for (const ProcessId id : policy_.idle()) {
     RunnerProcess& process = *slots_.at(id).process;
     process.poll_idle();
-    complain_of(process);
+    log_complaint(process);
     if (process.state() != RunnerProcess::State::ready) policy_.spent(id);
   }
   tend_due_ = now;

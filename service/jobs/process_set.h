@@ -83,7 +83,7 @@ class ProcessSet {
   void start_process(ProcessId id, bool is_awaited, const std::stop_token& cancel)
       TIDEPOOL_EXCLUDES(mutex_);
   void end_process(ProcessId id) TIDEPOOL_EXCLUDES(mutex_);
-  void complain_of(const RunnerProcess& process);
+  void log_complaint(const RunnerProcess& process);
 
   void act(core::Instant now) TIDEPOOL_REQUIRES(mutex_);
   void perform(const ProcessPolicy::Action& action, core::Instant now) TIDEPOOL_REQUIRES(mutex_);

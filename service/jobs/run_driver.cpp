@@ -13,9 +13,9 @@
 namespace tidepool::service {
 namespace {
 
-// Most programs go as soon as they are asked. A caller that hears of the limit only then can try
-// again at once, without meeting what the last run still holds.
-constexpr std::chrono::milliseconds kTimeToGoBeforeReply{250};
+// Most programs exit as soon as they are interrupted. The reply waits this long for that, so that a
+// caller who retries at once does not find the last run's files or locks still held.
+constexpr std::chrono::milliseconds kTimeToExitBeforeReply{250};
 
 }  // namespace
 
@@ -98,8 +98,8 @@ void RunDriver::step() {
 void RunDriver::enforce(core::Instant now, bool is_over_memory, bool is_running) {
   if (cut_) {
     // The first cause stands.
-  } else if (call_.stop.stop_requested() || call_.kill.stop_requested()) {
-    cut_ = {JobResult::End::stopped, {}, {kStopped}};
+  } else if (is_told_to_stop(call_)) {
+    cut_ = stopped_run();
     deadline_ = std::min(interrupted_at_.load(), now) + job_.grace;
   } else if (is_over_memory) {
     cut_at_limit(
@@ -127,16 +127,16 @@ void RunDriver::cut_at_limit(Failure failure, core::Instant now) {
   cut_ = {JobResult::End::over_limit, {}, std::move(failure)};
   deadline_ = now + job_.grace;
   if (on_stop_) OnStop{*this}();
-  if (call_.watcher) tell_at_ = now + kTimeToGoBeforeReply;
+  if (call_.watcher) tell_at_ = now + kTimeToExitBeforeReply;
 }
 
 JobResult RunDriver::finish(const std::optional<os::ProcessExit>& exit) {
-  // Nothing says which run of a row wrote to the pipe. It is kept for one that needs explaining.
+  // What is in the pipes cannot be traced to one run of a row, so it is left for a run that fails.
   if (on_stop_ || !exit || !exit->succeeded()) relay_output();
   if (!is_over()) enforce(core::Clock::now(), process_.tree().exceeds_memory(), false);
   if (!cut_ && relay_.has_too_much_output()) enforce(core::Clock::now(), false, false);
   relay_.finish();
-  if (cut_ || !exit) return cut_.value_or(JobResult{JobResult::End::stopped, {}, {kStopped}});
+  if (cut_ || !exit) return cut_.value_or(stopped_run());
   if (exit->succeeded()) return {JobResult::End::exited, 0};
   if (exit->signal != 0) {
     return {JobResult::End::exited, {}, {describe_exit(*exit), relay_.explained_errors()}};

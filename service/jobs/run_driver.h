@@ -47,9 +47,9 @@ class RunDriver {
   RunDriver(const Launch& launch, JobProcess& process, std::string head, InputReader input,
             bool has_channel);
 
-  // For a run that has been sent already, with others behind it. The process may be at any of them,
-  // so it is neither signalled nor held to this run's limits until take_charge(), which must come
-  // before step().
+  // For a run that has been sent already, as one of a row. The process may be working on any run of
+  // the row, so it is neither signalled nor held to this run's limits until take_charge(), which
+  // must come before step().
   RunDriver(const Launch& launch, JobProcess& process);
   void take_charge();
 
@@ -91,14 +91,20 @@ class RunDriver {
   InputReader input_{JobInput()};
   bool has_channel_ = true;
   OutputRelay relay_;
-  core::Instant deadline_;  // The time limit, and after a cut the end of the grace.
-  std::optional<JobResult> cut_;
+  core::Instant deadline_;        // The time limit, and after a cut the end of grace_ms.
+  std::optional<JobResult> cut_;  // The result, once a stop or a limit has cut the run short.
   core::Instant tell_at_ = core::Instant::max();  // When the watcher is to hear of that cut.
   bool is_killed_ = false;
   std::atomic<core::Instant> interrupted_at_{core::Instant::max()};
-  std::optional<std::stop_callback<OnStop>> on_stop_;  // Once it is in charge.
+  std::optional<std::stop_callback<OnStop>> on_stop_;  // Set by take_charge().
   std::stop_callback<OnKill> on_kill_;
 };
+
+inline bool is_told_to_stop(const JobCall& call) {
+  return call.stop.stop_requested() || call.kill.stop_requested();
+}
+
+inline JobResult stopped_run() { return {JobResult::End::stopped, {}, {kStopped}}; }
 
 // The result of a run that has begun, and that the server could not see through.
 JobResult broken_run(const std::exception& error);

@@ -12,7 +12,8 @@
 namespace tidepool::service {
 namespace {
 
-// After a longer pause, the processes that began meanwhile are passed over rather than examined.
+// After a longer pause between runs, the tree's members are noted afresh, so that has_new_member()
+// need not examine every process that began meanwhile.
 constexpr std::chrono::milliseconds kLongestPauseExamined{10};
 
 // A runner takes this in one read, so it has read all of a row or none.
@@ -173,8 +174,7 @@ std::optional<JobResult> RunnerProcess::run(const Launch& launch) {
     return broken_run(error);
   }
   // It may have been signalled just as it finished.
-  if (launch.call.stop.stop_requested() || launch.call.kill.stop_requested())
-    state_ = State::broken;
+  if (is_told_to_stop(launch.call)) state_ = State::broken;
   return result;
 }
 
@@ -184,8 +184,8 @@ std::size_t RunnerProcess::send_row(std::span<const Launch> launches, CallRow& r
   std::size_t count = 0;
   for (const Launch& launch : launches) {
     const JobCall& call = launch.call;
-    const bool is_stopped = call.stop.stop_requested() || call.kill.stop_requested();
-    if (is_stopped || !call.input.file.empty() || call.input.bytes.size() > kMostRowBytes) break;
+    if (is_told_to_stop(call)) break;
+    if (!call.input.file.empty() || call.input.bytes.size() > kMostRowBytes) break;
     const std::size_t before = text.size();
     add_head(launch, call.input.bytes.size(), text);
     text += call.input.bytes;
@@ -235,7 +235,8 @@ void RunnerProcess::run_row(std::span<const Launch> launches, CallRow& row) {
 }
 
 // Returns with the whole answer, or once no run behind this one can begin. The runner looks for
-// "back" after each answer, so that is so if the answer was still to be written after "back" was.
+// "back" after each answer. So if "back" has been sent and this answer has not come yet, the runner
+// will drop the rest of the row.
 void RunnerProcess::await_or_take_back(RunDriver& driver, Answer& answer, core::Instant due) {
   os::Process& tree = process_.tree();
   while (!answer.is_whole() && !driver.is_over() && !owes_dropped_) {
@@ -271,7 +272,7 @@ void RunnerProcess::await_dropped() {
   if (line == "dropped") state_ = State::ready;
 }
 
-// Lines count before the exit that followed them, however late they are noticed.
+// An answer on the channel wins over an exit that followed it, even if both are seen at once.
 std::optional<JobResult> RunnerProcess::follow(RunDriver& driver, Answer& answer) {
   while (!answer.is_whole() && !driver.is_over()) {
     driver.step();

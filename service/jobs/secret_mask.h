@@ -24,7 +24,7 @@ class SecretMask {
  private:
   struct Stream {
     std::string held;
-    std::size_t hidden = 0;     // So many bytes at the start of `held` end a secret.
+    std::size_t hidden = 0;     // Bytes at the start of `held` that are already masked.
     bool ends_in_mask = false;  // Secrets that touch or overlap share one mask.
   };
 
