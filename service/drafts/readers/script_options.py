@@ -147,7 +147,7 @@ class OptionReader:
             option.count = "several"
         elif isinstance(nargs, int) and nargs > 1:
             option.count = "fixed"
-        elif nargs not in (None, 0, 1, "?"):  # The rest of the command line, or who knows what.
+        elif nargs not in (None, 0, 1, "?"):  # The rest of the command line, or an unknown count.
             option.kind = "other"
 
 
@@ -195,13 +195,13 @@ class ArgparseReader(OptionReader):
         return " ".join(self.program.text(keyword(one, "name", 0)) or "?" for one in makers[::-1])
 
     def _commands_of(self, chain: list[ast.Call]) -> list[str]:
-        heirs = [
+        inheritors = [
             self._command_made_by(call)
             for call in self.program.calls("add_parser")
             for parent in getattr(keyword(call, "parents"), "elts", [])
             if self.program.latest(parent) in chain
         ]
-        return heirs or [self._command_made_by(chain[0]) if chain else ""]
+        return inheritors or [self._command_made_by(chain[0]) if chain else ""]
 
     def _option(self, call: ast.Call) -> Option | None:
         program = self.program
@@ -282,9 +282,10 @@ class ClickReader(OptionReader):
         words = [program.text(one) for one in call.args]
         if not words or not all(words):
             return [Option("", kind="other", spelling="-" if last_name(call) == "option" else "")]
-        if self.setting(call, "hidden") is True or self.setting(call, "is_eager") is True:
-            if self.setting(call, "expose_value") is False or self.setting(call, "hidden") is True:
-                return []
+        if self.setting(call, "hidden") is True:
+            return []
+        if self.setting(call, "is_eager") is True and self.setting(call, "expose_value") is False:
+            return []  # Such as --version.
         spelling = longest([one for one in words if one.startswith("-")] or [""])
         on, _, off = (one.strip() for one in spelling.partition("/"))
         option = Option(on.lstrip("-") or words[0], on, help=program.text(keyword(call, "help")))
@@ -338,7 +339,8 @@ class SignatureReader(OptionReader):
                 )
                 for mark in (one for one in marks if isinstance(one, ast.Call)):
                     command.name = program.text(keyword(mark, "name", 0)) or command.name
-                    command.name *= last_name(mark) == "command"
+                    if last_name(mark) == "callback":  # It has the program's own options.
+                        command.name = ""
                     command.description = program.text(keyword(mark, "help")) or command.description
                 command.options = [self._for_typer(*one) for one in self._arguments(function)]
                 found.append(command)

@@ -84,7 +84,7 @@ def find_module(name: str, folders: list[str]) -> str | None:
 
 
 def launched_by(tree: ast.Module, packages: list[str]) -> ast.Module | None:
-    """A launcher that setuptools wrote names its function in metadata. This one imports it."""
+    """For a setuptools launcher, a script that imports and calls its entry point directly."""
     for call in ast.walk(tree):
         if isinstance(call, ast.Call) and last_name(call) == "load_entry_point":
             words = [getattr(one, "value", None) for one in call.args]
@@ -143,9 +143,9 @@ class Program:
         while waiting:
             module, root = waiting.pop(0)
             if root not in self._module_of:
-                waiting.extend(self._take_in(module, root))
+                waiting.extend(self._index(module, root))
 
-    def _take_in(self, module: Module, root: ast.AST) -> Iterator[tuple[Module, ast.AST]]:
+    def _index(self, module: Module, root: ast.AST) -> Iterator[tuple[Module, ast.AST]]:
         nodes = sorted(
             ast.walk(root),
             key=lambda one: (getattr(one, "lineno", 0), getattr(one, "col_offset", 0)),
@@ -161,9 +161,11 @@ class Program:
             elif isinstance(node, ast.AnnAssign) and node.value:
                 self._assigned[dotted(node.target)].append(node.value)
         for name in dict.fromkeys(dotted(node) for node in nodes):
-            yield from self._lead_from(module, name, depth=0)
+            yield from self._definitions_of(module, name, depth=0)
 
-    def _lead_from(self, module: Module, name: str, depth: int) -> Iterator[tuple[Module, ast.AST]]:
+    def _definitions_of(
+        self, module: Module, name: str, depth: int
+    ) -> Iterator[tuple[Module, ast.AST]]:
         first, dot, rest = name.partition(".")
         if not first or depth > 8:
             return
@@ -177,7 +179,7 @@ class Program:
             self._own_packages.add(parts[0])
         for cut in range(len(parts) - 1, 0, -1) if parts[0] in self._own_packages else ():
             if other := self._load(".".join(parts[:cut])):
-                yield from self._lead_from(other, ".".join(parts[cut:]), depth + 1)
+                yield from self._definitions_of(other, ".".join(parts[cut:]), depth + 1)
                 return
 
     def _is_launcher(self) -> bool:
@@ -281,7 +283,8 @@ class Program:
         if node is None or isinstance(value, str):
             return value or ""
         if isinstance(node, ast.BinOp):
-            return self.text(node.left) + (self.text(node.right) * isinstance(node.op, ast.Add))
+            right = self.text(node.right) if isinstance(node.op, ast.Add) else ""
+            return self.text(node.left) + right
         if isinstance(node, ast.JoinedStr):
             return "".join(self.text(part) or "..." for part in node.values)
         if isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute):

@@ -24,7 +24,7 @@ $isAwaited = [bool] (Pop-Variable TIDEPOOL_RUNNER_AT_ONCE)
 $objectFormat = Pop-Variable TIDEPOOL_RUNNER_OBJECTS
 $preloads = "$(Pop-Variable TIDEPOOL_RUNNER_PRELOAD)".Split(',') -ne ''
 $startFolder = [Environment]::CurrentDirectory
-# This one goes through any link that names the current release.
+# The same with its symbolic links kept, so that a link pointed elsewhere can be noticed.
 $homeFolder = if ($env:PWD -and -not $onWindows) { $env:PWD } else { $startFolder }
 
 # Declared by hand, since Add-Type would start a compiler.
@@ -130,10 +130,11 @@ function Join-Lists([string[]] $Words, [string] $Lists) {
 function Receive-Run {
     $head = Read-Line
     if (-not $head) { [Environment]::Exit(0) }
-    $null, $a, $v, $i, $p, $c, $f = "$head 0 0 0".Split(' ')[0..6]
-    $words, $variables = @(Read-Strings $a), @(Read-Strings $v)
-    $run = @{ Words = @(Join-Lists $words (Read-Text $p)); Folder = Read-Text $c }
-    $run.Input = Open-Input (Read-Text $f) $i
+    $null, $wordsSize, $variablesSize, $inputSize, $listsSize, $folderSize, $fileSize =
+        "$head 0 0 0".Split(' ')[0..6]
+    $words, $variables = @(Read-Strings $wordsSize), @(Read-Strings $variablesSize)
+    $run = @{ Words = @(Join-Lists $words (Read-Text $listsSize)); Folder = Read-Text $folderSize }
+    $run.Input = Open-Input (Read-Text $fileSize) $inputSize
     if (Test-Stale) {
         $run.Input.Dispose()
         Send-Line 'stale'
@@ -221,7 +222,7 @@ function Invoke-InRunspace([string] $Code, [object[]] $Arguments) {
     try { $pipeline.Invoke() } finally { $pipeline.Dispose() }
 }
 
-# Gives the modules of "preload", each of which is beside the script or else installed.
+# Opens $runspace, and gives the modules of "preload". Each is beside the script, or else installed.
 function Open-Runspace {
     $state = [Management.Automation.Runspaces.InitialSessionState]::CreateDefault2()
     $script:runspace = [runspacefactory]::CreateRunspace($Host, $state)
@@ -276,7 +277,7 @@ function Wait-Pipeline($Pipeline, $Objects) {
         if (-not $isOver) {
             $Pipeline.Stop()
             $runspace.Dispose()
-            [Environment]::Exit($(if ($onWindows) { -1073741510 } else { 130 }))
+            [Environment]::Exit($(if ($onWindows) { -1073741510 } else { 130 }))  # As after Ctrl+C.
         }
     }
 }

@@ -27,8 +27,8 @@ function Test-Asked {
 }
 
 # Most of a short script's time goes on loading and compiling PowerShell's own code, and this
-# runner's. So until a run comes, the sample takes the whole way, in another runspace, with a mock
-# channel and no output. What is defined here hides the real thing only until it returns.
+# runner's. So until a run comes, the sample is run as a script would be, in another runspace, with
+# a mock channel and no output. The names defined here shadow the real ones until it returns.
 function Invoke-Rehearsal {
     function Test-Stale { $false }
     $request = $utf8.GetBytes("run 8 0 1`n-Text`0a`0x")

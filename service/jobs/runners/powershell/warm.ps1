@@ -69,14 +69,14 @@ function Reset-Process {
     if ($rendering) { $PSStyle.OutputRendering = $rendering }
 }
 
-# Only types outlast a reset, and each comes in an assembly. So new files matter only after one.
+# Only types outlast a reset, so new files need stamps only when a run has loaded an assembly.
 function Update-Stamps([datetime] $Since) {
     $count = [AppDomain]::CurrentDomain.GetAssemblies().Length
     if ($count -eq $assemblies) { return }
     $script:assemblies = $count
     foreach ($file in Add-Stamps) {
-        $age = $file.LastWriteTimeUtc
-        if ($age -ge $Since -and $age -le [datetime]::UtcNow) { $stamps[$file.FullName] = 'edited while in use' }
+        $written = $file.LastWriteTimeUtc
+        if ($written -ge $Since -and $written -le [datetime]::UtcNow) { $stamps[$file.FullName] = 'edited while in use' }
         if ($file.Extension -like '.ps*1' -and (Test-Statics $file.FullName)) { $script:hasStatics = $true }
     }
 }
@@ -91,7 +91,7 @@ function Get-Leftover {
     if ($runspace.Events.Subscribers.Count) { 'an event subscriber' }
     elseif (Invoke-InRunspace 'Microsoft.PowerShell.Core\Get-Job') { 'a job' }
     elseif (@(Get-Runspace).Count -gt $runspaces) { 'a runspace' }
-    # Any child, without waiting or collecting it. On Windows the server counts them.
+    # Any child (WEXITED | WNOHANG | WNOWAIT). On Windows the server counts them.
     elseif (-not $onWindows -and $native::waitid(0, 0, [byte[]]::new(128), 0x1000005) -eq 0) { 'a process' }
 }
 

@@ -46,7 +46,7 @@ def copy_of(value: "Any") -> "Any":
 
 
 class Baseline:
-    """An installed module is imported once, so what changes while this is entered is for good."""
+    """Enter it around an import that happens only once. What that changes joins the baseline."""
 
     def __init__(self, own_modules: "set[str]", watch: RunWatch) -> None:
         self.own_modules, self.watch = own_modules, watch
@@ -66,14 +66,14 @@ class Baseline:
             try:
                 self.restarts.append(RESTARTS[name](modules[name]))
             except AttributeError as error:
-                self.note_moved(name, error)
+                self.note_cannot_reset(name, error)
         self.before: "dict[Setting, Any]" = {}
         self.has_grown = True
 
     def is_loaded(self, name: str) -> bool:
         return name in modules and name not in self.own_modules
 
-    def note_moved(self, name: str, error: AttributeError) -> None:
+    def note_cannot_reset(self, name: str, error: AttributeError) -> None:
         self.fault = f"this version of {name} cannot be reset ({error})"
 
     def read(self) -> "dict[Setting, Any]":
@@ -84,7 +84,7 @@ class Baseline:
                 try:
                     value = read(self.owners.setdefault(name, modules[name]))
                 except AttributeError as error:
-                    self.note_moved(name, error)
+                    self.note_cannot_reset(name, error)
                     continue
                 values[setting] = value.copy() if type(value) in (list, dict) else value
         return values

@@ -1,6 +1,6 @@
 """Imports a file once, and calls one of its functions for each run.
 
-It adds these to the protocol in docs/warm-jobs.md. The server may send several runs together.
+It adds these to the protocol in docs/warm-jobs.md. The server may send a row of runs at once.
 
     errors N                      N bytes follow, which the run has printed.
     returned N KIND MICROSECONDS  In place of `done 0`. N bytes of text, bytes or json follow.
@@ -91,7 +91,7 @@ class Server:
     def __init__(self, settings: "dict[str, str]", adds_folder: bool) -> None:
         self.channel = Channel()
         close_input()
-        self.bell = os.dup(1)  # During a row, the server wakes for this and not for each answer.
+        self.wake_pipe = os.dup(1)  # A byte here wakes the server after a row of runs.
         os.dup2(2, 1)
         self.has_more = channel_probe()
         self.prints = Prints()
@@ -148,7 +148,7 @@ class Server:
                 if waiting and has_more():
                     break
             if is_row and not waiting:
-                os.write(self.bell, b".")
+                os.write(self.wake_pipe, b".")
 
     def receive(self) -> bool:
         """Takes all that the server has sent. False if the process should end."""

@@ -83,7 +83,7 @@ class Program:
         self.script, self.module = settings["SCRIPT"], settings.get("MODULE", "")
         self.preload = [name for name in settings.get("PRELOAD", "").split(",") if name]
         self.words = ["-m", self.module] if self.module else [self.script]
-        # These two go through any link that names the current release.
+        # These two keep their symbolic links, so that a link pointed elsewhere can be noticed.
         self.home = os.getcwd() if WINDOWS else os.environ.get("PWD", os.getcwd())
         self.link = os.path.join(self.home, self.script)
         self.path = self.script

@@ -202,7 +202,7 @@ def bound(name: str, *arguments: "Callable[[], object]") -> "Callable[[Any], Cal
     return bind
 
 
-# What has no value to put back, but is started over. Given the module, each gives the way.
+# State that has no value to put back. Each takes its module, and returns a function that resets it.
 RESTARTS: "dict[str, Callable[[Any], Callable[[], object]]]" = {
     "_warnings": forget_shown_warnings,
     "linecache": bound("clearcache"),

@@ -27,7 +27,7 @@ def one_by_one(statement: "Any") -> "list[Any]":
 
 
 class Spare:
-    """An import that reads something of the run's waits there, and goes on when the run comes."""
+    """An import that reads a run's arguments, input or variables blocks until the run comes."""
 
     def __init__(self, program: Program, imports: Imports) -> None:
         self.program, self.imports = program, imports

@@ -29,7 +29,7 @@ def open_input() -> int:
 
 
 def give_input(writer: int, run: Run, channel: Channel) -> None:
-    """What no pipe can hold waits in a nameless file, as a feeding thread would upset fork."""
+    """Input too large for a pipe goes in a nameless file, as a writer thread would upset fork."""
     if run.input_file:
         become_input(os.open(os.fsdecode(run.input_file), READ_BYTES))
     else:

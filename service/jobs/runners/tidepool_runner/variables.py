@@ -21,7 +21,7 @@ class Variables:
         self.lent: "dict[bytes, bytes]" = {}
         self.data = environ._data
         self.putenv, self.unsetenv = os.putenv, os.unsetenv
-        atexit.register(self.hand_over)
+        atexit.register(self.copy_to_libc)
 
     def replace(self, entries: bytes) -> None:
         """Sets those of the next run, and removes the rest of the last one's."""
@@ -45,7 +45,7 @@ class Variables:
                     self.unsetenv(name)
         self.lent = lent
 
-    def hand_over(self) -> None:
-        """Before Python frees what was lent."""
+    def copy_to_libc(self) -> None:
+        """At exit, before Python frees the strings that putenv points to."""
         for name in self.lent.keys() & self.data.keys():
             self.putenv(name, self.data[name])

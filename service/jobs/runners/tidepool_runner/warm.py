@@ -39,8 +39,8 @@ class WarmImports(Imports):
     def __init__(self) -> None:
         super().__init__()
         self.preloaded: "set[str]" = set()
-        self.passing: "set[str]" = set()
-        self.traces: "list[Any]" = []  # Weak. Each lasts as long as a passing module's globals.
+        self.per_run: "set[str]" = set()  # The modules to drop when the run ends.
+        self.per_run_refs: "list[Any]" = []  # Weak. Each dies with such a module's globals.
         self.own_extension = ""
 
     @as_import_machinery
@@ -48,8 +48,8 @@ class WarmImports(Imports):
         if not self.is_installed(spec):
             self.take_as_own(spec)
             if not self.is_preloading and spec.name.partition(".")[0] not in self.preloaded:
-                self.passing.add(spec.name)
-                self.traces.append(ref(spec))
+                self.per_run.add(spec.name)
+                self.per_run_refs.append(ref(spec))
                 if type(spec.loader) is loaders.ExtensionFileLoader:
                     self.own_extension = spec.name
                 return self.load_unwatched(spec)
@@ -58,17 +58,17 @@ class WarmImports(Imports):
         with self.baseline:
             return self.load_unwatched(spec)
 
-    def forget_passing(self) -> None:
+    def forget_per_run(self) -> None:
         kept = self.baseline.values[KEPT_MODULES]
-        for name in self.passing:
+        for name in self.per_run:
             modules.pop(name, None)
             kept.pop(name, None)
-        self.own -= self.passing
-        self.passing.clear()
+        self.own -= self.per_run
+        self.per_run.clear()
 
-    def passing_are_gone(self) -> bool:
-        self.traces = [trace for trace in self.traces if trace() is not None]
-        return not self.traces
+    def per_run_are_freed(self) -> bool:
+        self.per_run_refs = [one for one in self.per_run_refs if one() is not None]
+        return not self.per_run_refs
 
 
 class ExitHandlers:
@@ -101,6 +101,9 @@ class ExitHandlers:
                 report(error)
         self.calls = []
 
+    def call_all_at_exit(self) -> None:
+        self.register_for_good(self.call_all)
+
 
 def unfrozen_caches() -> "list[Any]":
     cache = getattr(modules.get("functools"), "_lru_cache_wrapper", None)
@@ -131,7 +134,7 @@ class Warm(Spare):
         self.is_serving = False
         self.last_run_because = ""
 
-        self.bypassed: "set[str]" = set()
+        self.untracked_variables: "set[str]" = set()
         self.putenv, self.unsetenv = os.putenv, os.unsetenv
         vars(os).update(putenv=self.watched(os.putenv), unsetenv=self.watched(os.unsetenv))
         self.baseline = self.imports.baseline = Baseline(self.imports.own, self.watch)
@@ -152,7 +155,7 @@ class Warm(Spare):
         def call(name: "Any", *value: object) -> None:
             change(name, *value)
             if not self.baseline.depth:
-                self.bypassed.add(os.fsdecode(name))
+                self.untracked_variables.add(os.fsdecode(name))
 
         return call
 
@@ -180,10 +183,10 @@ class Warm(Spare):
                 self.program.run(names, self.code_of)
                 sys.exit(0)
         except BaseException:
-            self.exit_handlers.register_for_good(self.exit_handlers.call_all)
+            self.exit_handlers.call_all_at_exit()
             raise
-        self.imports.passing.update(("__main__", "__mp_main__"))
-        self.imports.forget_passing()
+        self.imports.per_run.update(("__main__", "__mp_main__"))
+        self.imports.forget_per_run()
         self.flush()
         self.lasting_threads, self.lasting_children = _thread._count(), living_children()
         self.is_serving = True
@@ -223,8 +226,8 @@ class Warm(Spare):
         """The part of the tidying that no caller need wait for. Gives the next input's writer."""
         self.variables.replace(b"")
         self.baseline.restore()
-        while self.bypassed:
-            name = self.bypassed.pop()
+        while self.untracked_variables:
+            name = self.untracked_variables.pop()
             self.putenv(name, os.environ[name]) if name in os.environ else self.unsetenv(name)
         writer = self.streams.renew()
         if self.baseline.has_grown:  # Freezing what stays makes each run's collection a short one.
@@ -266,19 +269,19 @@ class Warm(Spare):
 
     def execute(self) -> int:
         names = self.program.new_main()
-        # Only the script's globals hold its loader, or with -m its spec.
-        trace = names["__loader__"] if self.program.is_file else None
-        self.imports.passing.update(("__main__", "__mp_main__"))
+        # Only the script's globals hold its loader, or with -m its spec, so it is freed with them.
+        marker = names["__loader__"] if self.program.is_file else None
+        self.imports.per_run.update(("__main__", "__mp_main__"))
         try:
             self.baseline.new_context().run(self.program.run, names, self.imports.code_of)
         except KeyboardInterrupt:  # Python answers this one by signalling itself.
-            self.exit_handlers.register_for_good(self.exit_handlers.call_all)
+            self.exit_handlers.call_all_at_exit()
             raise
         except BaseException as error:
             return exit_code_of(error)
         finally:
-            if trace := trace or names.get("__spec__"):
-                self.imports.traces.append(ref(trace))
+            if marker := marker or names.get("__spec__"):
+                self.imports.per_run_refs.append(ref(marker))
         return 0
 
     def has_threads_to_wait_for(self) -> bool:
@@ -299,20 +302,20 @@ class Warm(Spare):
         if not WINDOWS:
             signals.alarm(0)
         gc.collect()  # As at an exit. It orders a file's layers, so that they close outside in.
-        self.imports.forget_passing()
+        self.imports.forget_per_run()
         gc.collect()  # While finalizers still see the run's folder, variables and streams.
         flush_streams()
         self.baseline.put_back(WRITERS)
-        if not self.imports.passing_are_gone():
+        if not self.imports.per_run_are_freed():
             self.baseline.restore()
             gc.collect()
-        if not self.imports.passing_are_gone():
+        if not self.imports.per_run_are_freed():
             # Such as typing's, which has the classes that annotations name.
             for cache in self.caches + unfrozen_caches():
                 cache.cache_clear()
             gc.collect()
         self.flush()
-        return self.imports.passing_are_gone()
+        return self.imports.per_run_are_freed()
 
     def flush(self) -> None:
         flush_streams()
@@ -322,7 +325,7 @@ class Warm(Spare):
         """Ends the run as a cold one ends. A forked copy of the script does so in silence."""
         if os.getpid() == self.pid:
             self.channel.say(f"leaving {why}")
-        self.exit_handlers.register_for_good(self.exit_handlers.call_all)
+        self.exit_handlers.call_all_at_exit()
         sys.exit(code)
 
 
