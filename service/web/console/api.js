@@ -25,7 +25,7 @@ export class Problem extends Error {
     this.param = param;
   }
 
-  get mayPass() {
+  get isTemporary() {
     return this.status === 0 || this.status >= 500;
   }
 }
@@ -108,7 +108,7 @@ export const ask = async (method, path, options = {}) => jsonOf(await send(metho
 export const runPath = (id) => `runs/${encodeURIComponent(id)}`;
 
 /**
- * Part of a run's output or of one of its files. Only the output's size is told.
+ * Part of a run's output or of one of its files. Only the output has a `size`.
  * @param {string} path @param {Record<string, string | number>} query @param {AbortSignal} signal
  */
 export async function read(path, query, signal) {
@@ -122,7 +122,7 @@ export async function read(path, query, signal) {
 }
 
 /**
- * The browser itself saves it, by a ticket, so it never enters the page's memory.
+ * A ticket in the URL lets the browser save it, so it never enters the page's memory.
  * @param {string} id @param {string} path
  */
 export async function download(id, path) {

@@ -55,11 +55,11 @@ export class Field {
     setText(find(this.view, ".need"), isOptional ? "optional" : "");
     find(this.view, "label").setAttribute("for", this.#id);
     for (const part of ["about", "mistake"]) find(this.view, `.${part}`).id = `${this.#id}-${part}`;
-    this.#explain("");
+    this.#showHelp("");
     if (param.type === "file") {
       addPicker(
         this.box,
-        this.#adopt(Object.assign(inputOf("file"), { id: this.#id, multiple: param.list })),
+        this.#withAria(Object.assign(inputOf("file"), { id: this.#id, multiple: param.list })),
       );
     } else {
       this.set(param.default);
@@ -92,7 +92,7 @@ export class Field {
     const { type, choices, list } = this.param;
     const values = [value ?? []].flat().map(String);
     if (type === "file")
-      return this.#explain(values.length > 0 ? `that run had ${values.join(", ")}` : "");
+      return this.#showHelp(values.length > 0 ? `that run had ${values.join(", ")}` : "");
 
     if (type === "flag") this.box.replaceChildren(this.#checkbox("true", values));
     else if (choices && list)
@@ -123,7 +123,7 @@ export class Field {
   }
 
   /** @param {string} note */
-  #explain(note) {
+  #showHelp(note) {
     const { description, min, max } = this.param;
     let limits = "";
     if (min !== undefined) limits = max === undefined ? `at least ${min}` : `${min} to ${max}`;
@@ -140,7 +140,7 @@ export class Field {
   }
 
   /** @template {Control} Kind @param {Kind} control */
-  #adopt(control) {
+  #withAria(control) {
     control.setAttribute("aria-describedby", `${this.#id}-mistake ${this.#id}-about`);
     if (this.param.required && !this.param.list) control.ariaRequired = "true";
     return control;
@@ -157,12 +157,12 @@ export class Field {
     if (list) input.ariaLabel = this.name;
     input.placeholder = list ? "Add a value" : String(this.param.default ?? "");
     input.value = value;
-    return this.#adopt(input);
+    return this.#withAria(input);
   }
 
   /** @param {string} value @param {string[]} chosen */
   #checkbox(value, chosen) {
-    return this.#adopt(
+    return this.#withAria(
       Object.assign(inputOf("checkbox"), { value, checked: chosen.includes(value) }),
     );
   }
@@ -180,6 +180,6 @@ export class Field {
     if (this.param.default === undefined)
       select.add(new Option(this.param.required ? "Choose one" : "None", ""));
     for (const choice of choices) select.add(new Option(choice, choice, false, choice === chosen));
-    return this.#adopt(select);
+    return this.#withAria(select);
   }
 }

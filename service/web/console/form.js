@@ -81,7 +81,7 @@ export class Form {
     if (id === this.#runId && !this.isEdited) return;
     const values = new Map(Object.entries(params ?? {}));
     for (const field of this.fields) field.set(values.get(field.name) ?? field.param.default);
-    this.#settle(id);
+    this.#markUnedited(id);
   }
 
   /** @param {string | undefined} name */
@@ -90,7 +90,7 @@ export class Form {
   }
 
   /** @param {string} runId */
-  #settle(runId) {
+  #markUnedited(runId) {
     this.#runId = runId;
     this.isEdited = false;
     this.#idempotencyKey = randomText();
@@ -114,7 +114,7 @@ export class Form {
   }
 
   /** @param {string} text */
-  #complain(text) {
+  #showMistake(text) {
     setText(find(this.view, ".of-form"), text);
   }
 
@@ -126,13 +126,13 @@ export class Form {
   }
 
   async #submit() {
-    this.#complain("");
+    this.#showMistake("");
     const [wrong] = this.fields.filter((field) => !field.check());
     if (wrong) return wrong.controls[0].focus();
 
     const { path, body, size } = this.#request();
     if (size > this.job.max_input_bytes) {
-      return this.#complain(
+      return this.#showMistake(
         `This is ${bytes(size)}, and the job takes at most ${bytes(this.job.max_input_bytes)}. ` +
           "Whoever looks after the server can raise its max_input_bytes.",
       );
@@ -149,7 +149,7 @@ export class Form {
         body,
         onUpload: (event) => this.#showProgress(event),
       });
-      this.#settle(run.id);
+      this.#markUnedited(run.id);
       this.onStart(run);
     } catch (error) {
       if (error instanceof Problem) this.#showProblem(error);
@@ -161,18 +161,18 @@ export class Form {
   }
 
   /** @param {Problem} problem */
-  #showProblem({ status, message, param, mayPass }) {
+  #showProblem({ status, message, param, isTemporary }) {
     const field = this.#field(param);
     if (field) {
       field.showMistake(message);
       field.controls[0].focus();
     } else if (status === 401) {
-      this.#complain("Nothing was run, since you had to sign in. Press Run again.");
+      this.#showMistake("Nothing was run, since you had to sign in. Press Run again.");
     } else {
       // A browser will not send a file that has changed since it was chosen, and does not say why.
       const hasFile = [...this.view.querySelectorAll("input")].some(({ files }) => files?.length);
       const hint = status === 0 && hasFile ? " If you have edited a file, choose it again." : "";
-      this.#complain(message + hint + (mayPass ? " Press Run to try again." : ""));
+      this.#showMistake(message + hint + (isTemporary ? " Press Run to try again." : ""));
     }
   }
 }

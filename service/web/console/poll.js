@@ -38,8 +38,8 @@ export async function poll(signal, step) {
       if (signal.aborted) break;
       if (!(error instanceof Problem)) throw error;
       hasFailed = true;
-      showNotice(error.message + (error.mayPass ? " This page keeps trying." : ""));
-      if (!error.mayPass) break;
+      showNotice(error.message + (error.isTemporary ? " This page keeps trying." : ""));
+      if (!error.isTemporary) break;
     }
     await pause(delay);
   }

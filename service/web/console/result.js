@@ -90,7 +90,7 @@ export class Result {
   }
 
   /** Shows an image or a table, and returns whether it is one. @param {AbortSignal} signal */
-  async showInShape(signal) {
+  async showImageOrTable(signal) {
     const { type, bytes: start } = await read(this.path, { limit: 256 }, signal);
     if (type.startsWith("image/") && this.size <= IMAGE_BYTES) {
       const whole = await read(this.path, { limit: IMAGE_BYTES }, signal);

@@ -14,7 +14,7 @@ const CAUSE_LENGTH = 400;
 
 export class RunView {
   /** The attempt and size of the output that is shown. */
-  #shown = "";
+  #shownVersion = "";
 
   /** @param {HTMLElement} parent @param {Run} run @param {AbortSignal} signal */
   constructor(parent, run, signal) {
@@ -91,8 +91,8 @@ export class RunView {
     const version = `${run.earlier_attempts.length} ${size}`;
     output.view.hidden = size === 0;
     output.setSize(size);
-    if (version !== this.#shown) await output.showText("last", signal);
-    this.#shown = version;
+    if (version !== this.#shownVersion) await output.showText("last", signal);
+    this.#shownVersion = version;
 
     const errors = asOnScreen(
       decodeEnd((await read(output.path, { stream: "stderr" }, signal)).bytes),
@@ -105,8 +105,8 @@ export class RunView {
     // The server's text for a non-zero exit only repeats the code and the script's own words.
     const own = run.state === "failed" ? ownError(errors.trim() ? errors : output.text) : "";
     setText(find(view, ".own-error"), own);
-    const isTold = (own !== "" && run.exit_code) || run.state === "cancelled";
-    setText(find(view, ".cause"), isTold ? "" : (run.error?.slice(0, CAUSE_LENGTH) ?? ""));
+    const isExplained = (own !== "" && run.exit_code) || run.state === "cancelled";
+    setText(find(view, ".cause"), isExplained ? "" : (run.error?.slice(0, CAUSE_LENGTH) ?? ""));
   }
 
   async #showResults() {
@@ -121,9 +121,9 @@ export class RunView {
       return file;
     });
     await poll(signal, async () => {
-      if (output.size > 0) await output.showInShape(signal);
+      if (output.size > 0) await output.showImageOrTable(signal);
       for (const file of files.slice(0, FILES_PREVIEWED)) {
-        if (!(await file.showInShape(signal))) await file.showText("first", signal);
+        if (!(await file.showImageOrTable(signal))) await file.showText("first", signal);
       }
     });
   }

@@ -16,17 +16,12 @@ export function decode(bytes) {
 }
 
 /** The same, for the end of a longer text. It starts at a whole character. @param {Uint8Array} bytes */
-export const decodeEnd = (bytes) =>
-  decode(
-    bytes.subarray(
-      Math.max(
-        bytes.subarray(0, 4).findIndex((byte) => byte >> 6 !== 2),
-        0,
-      ),
-    ),
-  );
+export function decodeEnd(bytes) {
+  const start = bytes.subarray(0, 4).findIndex((byte) => byte >> 6 !== 2);
+  return decode(bytes.subarray(Math.max(start, 0)));
+}
 
-/** As a terminal would leave it, without colours or the past of a progress bar. @param {string} text */
+/** As a terminal would leave it, without colours or overwritten lines. @param {string} text */
 export const asOnScreen = (text) =>
   text
     // eslint-disable-next-line no-control-regex

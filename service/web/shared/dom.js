@@ -24,7 +24,7 @@ function isSelected(element) {
 }
 
 /**
- * Selected text holds still, so that it can be copied.
+ * Selected text is left as it is, so that it can be copied.
  * @param {Element} element @param {string} text
  */
 export function setText(element, text) {

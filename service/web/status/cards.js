@@ -13,11 +13,11 @@ export const idOf = (place, subject) => `${place}-${encodeURIComponent(subject)}
  * A card opens when it comes into trouble or, in a wide window, into use. Only the reader folds it.
  * @param {HTMLElement} card @param {boolean} inTrouble @param {boolean} inUse
  */
-function unfoldOnNews(card, inTrouble, inUse) {
-  const isNews = inTrouble
+function openIfNeeded(card, inTrouble, inUse) {
+  const shouldOpen = inTrouble
     ? card.dataset.level === "none"
     : inUse && !card.dataset.used && !isNarrow();
-  if (isNews) card.toggleAttribute("open", true);
+  if (shouldOpen) card.toggleAttribute("open", true);
   if (inUse) card.dataset.used = "yes";
 }
 
@@ -47,7 +47,7 @@ export function showCards(place, subjects, troubles, sumUp, fill) {
       const { gist, inUse } = sumUp(subjects[name]);
       card.id = idOf(place, name);
       card.dataset.level ??= "none";
-      unfoldOnNews(card, worst !== undefined, inUse);
+      openIfNeeded(card, worst !== undefined, inUse);
       setLevel(card, worst?.severity ?? "none");
       setText(find(card, "h3"), name);
       setText(find(card, ".tag"), worst?.kind.replaceAll("_", " ") ?? "");

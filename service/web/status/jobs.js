@@ -9,7 +9,7 @@ import { counted, duration, exact, listed } from "../shared/format.js";
  */
 
 /** @param {Run} run */
-function whom({ key, peer, attempt }) {
+function callerOf({ key, peer, attempt }) {
   return [key, peer].filter(Boolean).join(" at ") + (attempt > 1 ? `, attempt ${attempt}` : "");
 }
 
@@ -67,7 +67,7 @@ function showRunTimes(box, runs) {
 }
 
 /** @param {Schedule} schedule @param {Clock} clock */
-function courseOf({ next, last_due, last_state, last_skipped }, clock) {
+function describeSchedule({ next, last_due, last_state, last_skipped }, clock) {
   return [
     next !== null && `next at ${clock.show(next)}`,
     last_due === null
@@ -92,7 +92,7 @@ export function showJobs(report, clock) {
       const running = job.under_way.map((run) => ({
         key: String(run.number),
         label: clock.show(run.started),
-        text: `for ${whom(run)}: ${duration(run.ms)} so far`,
+        text: `for ${callerOf(run)}: ${duration(run.ms)} so far`,
       }));
       const unlisted = job.running - running.length;
       if (unlisted > 0) running.push({ key: "more", label: "", text: `and ${unlisted} newer` });
@@ -101,7 +101,7 @@ export function showJobs(report, clock) {
       const failures = job.failures.map((run) => ({
         key: run.number,
         label: clock.show(run.ended),
-        text: `${run.why}, after ${duration(run.ms)}, for ${whom(run)}`,
+        text: `${run.why}, after ${duration(run.ms)}, for ${callerOf(run)}`,
       }));
       showEntries(find(card, ".failures"), failures.reverse());
 
@@ -116,7 +116,7 @@ export function showJobs(report, clock) {
         job.schedules.map((schedule, key) => ({
           key,
           label: schedule.cron,
-          text: courseOf(schedule, clock),
+          text: describeSchedule(schedule, clock),
         })),
       );
       showRunTimes(find(card, ".recent"), job.latest);

@@ -33,7 +33,7 @@ function showVerdict(name, state, verdict, level) {
   setText(byId("state"), state);
   for (const id of ["state", "now"]) setLevel(byId(id), level);
 
-  // Even while it is selected, since the rest of the page may then be holding still.
+  // Not setText(): the verdict must change even while a selection freezes the other texts.
   if (byId("verdict").textContent !== verdict) byId("verdict").textContent = verdict;
 }
 
@@ -138,7 +138,7 @@ function show(report) {
 }
 
 /** @param {Report} last */
-function showSilence({ name, time }) {
+function showUnreachable({ name, time }) {
   showVerdict(name, "unreachable", "The server is not answering", "critical");
   byId("silence").hidden = false;
   byId("silence").textContent = `What follows is from ${new Clock(time).show(time)}.`;
@@ -159,7 +159,7 @@ async function poll(last) {
   const report = await fetchReport();
   setTimeout(poll, POLL_MS, report ?? last);
   if (report) show(report);
-  else showSilence(last);
+  else showUnreachable(last);
 }
 
 const first = JSON.parse(byId("report").textContent ?? "");

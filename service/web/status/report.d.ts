@@ -1,7 +1,6 @@
 // What /history gives, as far as the page uses it. docs/monitoring.md says what each field means.
 
-/** As the log writes it: "2026-01-31T14:05:09.123+01:00". */
-export type Stamp = string;
+import type { Stamp } from "../shared/format.js";
 
 export interface Trouble {
   kind: string;
