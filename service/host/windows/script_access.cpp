@@ -2,8 +2,6 @@
 
 #include <windows.h>
 
-#include <aclapi.h>
-
 #include <algorithm>
 #include <array>
 #include <vector>
@@ -48,12 +46,8 @@ std::optional<std::string> why_service_cannot_read(const std::string& service,
   if (!InstalledService::exists(service)) return std::nullopt;
   const std::string account = InstalledService(service, 0).account();
 
-  PACL dacl = nullptr;
-  PSECURITY_DESCRIPTOR descriptor = nullptr;
-  const DWORD error = GetNamedSecurityInfoW(file.c_str(), SE_FILE_OBJECT, DACL_SECURITY_INFORMATION,
-                                            nullptr, nullptr, &dacl, nullptr, &descriptor);
-  const Local<void> owned(descriptor);
-  if (error != ERROR_SUCCESS || dacl == nullptr) return std::nullopt;
+  const FileDacl found = read_dacl(file);
+  if (found.error != ERROR_SUCCESS || found.dacl == nullptr) return std::nullopt;
 
   // Its own, Everyone, Authenticated Users, Users and Service.
   const std::array<Descriptor, 6> known = {
@@ -73,7 +67,7 @@ std::optional<std::string> why_service_cannot_read(const std::string& service,
                          domain.data(), &domain_size, &use)) {
     holders.push_back(account_sid.data());
   }
-  if (may_read(dacl, holders)) return std::nullopt;
+  if (may_read(found.dacl, holders)) return std::nullopt;
   return fmt::format(
       "the service's account, {}, cannot read {}; let it with:\n"
       R"x(  icacls "{}" /grant "NT SERVICE\{}:(OI)(CI)RX")x",

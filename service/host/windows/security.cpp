@@ -33,6 +33,10 @@ bool has_protected_dacl(PSECURITY_DESCRIPTOR descriptor) {
   return (control & SE_DACL_PROTECTED) != 0;
 }
 
+SECURITY_INFORMATION protection_flag(bool is_protected) {
+  return is_protected ? PROTECTED_DACL_SECURITY_INFORMATION : UNPROTECTED_DACL_SECURITY_INFORMATION;
+}
+
 os::Handle own_token(DWORD access) {
   HANDLE token = nullptr;
   if (!OpenProcessToken(GetCurrentProcess(), access, &token)) fail("cannot open the access token");
@@ -50,6 +54,13 @@ os::Handle open_unfollowed(const fs::path& path, DWORD access) {
                               FILE_FLAG_BACKUP_SEMANTICS | FILE_FLAG_OPEN_REPARSE_POINT, nullptr));
   if (file.get() == INVALID_HANDLE_VALUE) check(GetLastError(), path);
   return file;
+}
+
+void write_dacl(const fs::path& path, PACL dacl, SECURITY_INFORMATION flags = 0) {
+  std::wstring name = path.wstring();
+  check(SetNamedSecurityInfoW(name.data(), SE_FILE_OBJECT, DACL_SECURITY_INFORMATION | flags,
+                              nullptr, nullptr, dacl, nullptr),
+        path);
 }
 
 }  // namespace
@@ -138,10 +149,8 @@ Ownership ownership_of(const fs::path& path) {
 
 void set_security(const fs::path& path, const std::string& sddl) {
   const Descriptor descriptor(sddl);
-  const SECURITY_INFORMATION inheritance = descriptor.is_protected()
-                                               ? PROTECTED_DACL_SECURITY_INFORMATION
-                                               : UNPROTECTED_DACL_SECURITY_INFORMATION;
-  // Listing a folder is how the change reaches what is in it.
+  const SECURITY_INFORMATION inheritance = protection_flag(descriptor.is_protected());
+  // Windows must list a folder to pass the change on to what is in it.
   const DWORD listing = fs::is_directory(path) ? FILE_LIST_DIRECTORY : 0;
   check(SetSecurityInfo(open_unfollowed(path, WRITE_OWNER | WRITE_DAC | listing).get(),
                         SE_FILE_OBJECT, kOwnerAndDacl | inheritance, descriptor.owner(), nullptr,
@@ -149,41 +158,33 @@ void set_security(const fs::path& path, const std::string& sddl) {
         path);
 }
 
-void copy_dacl(const fs::path& from, const fs::path& to) {
-  PACL dacl = nullptr;
+FileDacl read_dacl(const fs::path& path) {
+  FileDacl found;
   PSECURITY_DESCRIPTOR descriptor = nullptr;
-  check(GetNamedSecurityInfoW(from.c_str(), SE_FILE_OBJECT, DACL_SECURITY_INFORMATION, nullptr,
-                              nullptr, &dacl, nullptr, &descriptor),
-        from);
-  const Local<void> owned(descriptor);
-  const SECURITY_INFORMATION inheritance = has_protected_dacl(descriptor)
-                                               ? PROTECTED_DACL_SECURITY_INFORMATION
-                                               : UNPROTECTED_DACL_SECURITY_INFORMATION;
-  std::wstring name = to.wstring();
-  check(SetNamedSecurityInfoW(name.data(), SE_FILE_OBJECT, DACL_SECURITY_INFORMATION | inheritance,
-                              nullptr, nullptr, dacl, nullptr),
-        to);
+  found.error = GetNamedSecurityInfoW(path.c_str(), SE_FILE_OBJECT, DACL_SECURITY_INFORMATION,
+                                      nullptr, nullptr, &found.dacl, nullptr, &descriptor);
+  found.descriptor.reset(descriptor);
+  return found;
+}
+
+void copy_dacl(const fs::path& from, const fs::path& to) {
+  const FileDacl source = read_dacl(from);
+  check(source.error, from);
+  write_dacl(to, source.dacl, protection_flag(has_protected_dacl(source.descriptor.get())));
 }
 
 void grant(const fs::path& path, const std::string& sid, DWORD rights, DWORD inheritance) {
-  std::wstring name = path.wstring();
-  PACL before = nullptr;
-  PSECURITY_DESCRIPTOR descriptor = nullptr;
-  check(GetNamedSecurityInfoW(name.c_str(), SE_FILE_OBJECT, DACL_SECURITY_INFORMATION, nullptr,
-                              nullptr, &before, nullptr, &descriptor),
-        path);
-  const Local<void> owned_descriptor(descriptor);
-  if (before == nullptr) return;  // Everyone may do anything, as on FAT.
+  const FileDacl before = read_dacl(path);
+  check(before.error, path);
+  if (before.dacl == nullptr) return;
 
   const Descriptor trustee("O:" + sid);
   EXPLICIT_ACCESSW entry{rights, GRANT_ACCESS, inheritance, {}};
   BuildTrusteeWithSidW(&entry.Trustee, trustee.owner());
   PACL after = nullptr;
-  check(SetEntriesInAclW(1, &entry, before, &after), path);
+  check(SetEntriesInAclW(1, &entry, before.dacl, &after), path);
   const Local<ACL> owned_dacl(after);
-  check(SetNamedSecurityInfoW(name.data(), SE_FILE_OBJECT, DACL_SECURITY_INFORMATION, nullptr,
-                              nullptr, after, nullptr),
-        path);
+  write_dacl(path, after);
 }
 
 }  // namespace tidepool::service

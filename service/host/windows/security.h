@@ -20,7 +20,7 @@ class Descriptor {
   PSECURITY_DESCRIPTOR get() const { return descriptor_.get(); }
   PSID owner() const;
   PACL dacl() const;
-  bool is_protected() const;  // From the parent's inheritable entries.
+  bool is_protected() const;  // Whether it shuts out the parent's inheritable entries.
 
  private:
   Local<void> descriptor_;
@@ -45,7 +45,14 @@ Ownership ownership_of(const std::filesystem::path& path);
 // Replaces the owner and the DACL. What inherits from `path` follows.
 void set_security(const std::filesystem::path& path, const std::string& sddl);
 
-// With whether it inherits from the folder.
+struct FileDacl {
+  DWORD error = ERROR_SUCCESS;
+  PACL dacl = nullptr;     // Null if everyone may do anything, as on FAT.
+  Local<void> descriptor;  // Owns the memory of `dacl`.
+};
+FileDacl read_dacl(const std::filesystem::path& path);
+
+// Also copies whether the file inherits from its folder.
 void copy_dacl(const std::filesystem::path& from, const std::filesystem::path& to);
 
 // Adds to the DACL. `inheritance` holds ACE flags such as OBJECT_INHERIT_ACE.

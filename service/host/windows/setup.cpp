@@ -37,11 +37,6 @@ void write_file(const fs::path& path, std::string_view text) {
   if (!(file << text).flush()) fail("cannot write " + core::to_utf8(path));
 }
 
-bool is_inside(const fs::path& path, const fs::path& folder) {
-  const auto folded = [](const fs::path& p) { return core::to_lower(core::to_utf8(p / "")); };
-  return folded(path).starts_with(folded(folder));
-}
-
 void write_starter_files(const fs::path& config, const DataFolder& data, const Program& program) {
   const bool fresh = !fs::exists(config);
   if (fresh) write_file(config, config::default_config_text());

@@ -43,9 +43,13 @@ std::filesystem::path program_data_folder() { return known_folder(CSIDL_COMMON_A
 
 std::filesystem::path system_folder() { return known_folder(CSIDL_SYSTEM); }
 
+bool is_inside(const std::filesystem::path& path, const std::filesystem::path& folder) {
+  const auto folded = [](const auto& one) { return core::to_lower(core::to_utf8(one / "")); };
+  return folded(path).starts_with(folded(folder));
+}
+
 bool is_in_program_files(const std::filesystem::path& file) {
-  const auto folded = [](const auto& path) { return core::to_lower(core::to_utf8(path)); };
-  return folded(file).starts_with(folded(known_folder(CSIDL_PROGRAM_FILES)) + '\\');
+  return is_inside(file, known_folder(CSIDL_PROGRAM_FILES));
 }
 
 std::vector<std::string> split_command_line(const wchar_t* line) {

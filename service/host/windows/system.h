@@ -24,6 +24,9 @@ using Local = std::unique_ptr<T, LocalFreer>;
 std::filesystem::path own_executable();
 std::filesystem::path program_data_folder();
 std::filesystem::path system_folder();
+
+// Compares the names, ignoring case. A folder is inside itself.
+bool is_inside(const std::filesystem::path& path, const std::filesystem::path& folder);
 bool is_in_program_files(const std::filesystem::path& file);
 
 // The words of a command line, the program first.
