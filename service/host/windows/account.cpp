@@ -1,7 +1,5 @@
 #include "service/host/windows/account.h"
 
-#include <windows.h>
-
 #include <iostream>
 #include <iterator>
 
@@ -31,14 +29,20 @@ Account Account::named(const std::string& name) {
   return {name.find_first_of("\\@") == std::string::npos ? ".\\" + name : name, false};
 }
 
-void Account::allow_service_logon() const {
-  if (built_in) return;
-  BYTE sid[SECURITY_MAX_SID_SIZE];
+// LookupAccountName does not take the service manager's prefix for a local account.
+bool look_up_sid(const std::string& account, SidBuffer& sid) {
+  const std::wstring name = widen(account.starts_with(".\\") ? account.substr(2) : account);
   wchar_t domain[256];
   DWORD sid_size = sizeof sid, domain_size = static_cast<DWORD>(std::size(domain));
   SID_NAME_USE kind = SidTypeUnknown;
-  const std::wstring lookup = widen(name.starts_with(".\\") ? name.substr(2) : name);
-  if (!LookupAccountNameW(nullptr, lookup.c_str(), sid, &sid_size, domain, &domain_size, &kind)) {
+  return LookupAccountNameW(nullptr, name.c_str(), sid.data(), &sid_size, domain, &domain_size,
+                            &kind) != FALSE;
+}
+
+void Account::allow_service_logon() const {
+  if (built_in) return;
+  SidBuffer sid{};
+  if (!look_up_sid(name, sid)) {
     if (GetLastError() != ERROR_NONE_MAPPED) fail("cannot look up the account " + name);
     throw UsageError("there is no account " + name + "; write a domain's as DOMAIN\\name");
   }
@@ -52,7 +56,7 @@ void Account::allow_service_logon() const {
   const std::unique_ptr<void, decltype(&LsaClose)> policy(opened, &LsaClose);
   wchar_t right_name[] = L"SeServiceLogonRight";
   LSA_UNICODE_STRING right{sizeof right_name - sizeof(wchar_t), sizeof right_name, right_name};
-  check(LsaAddAccountRights(policy.get(), sid, &right, 1));
+  check(LsaAddAccountRights(policy.get(), sid.data(), &right, 1));
 }
 
 std::string read_password() {

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <windows.h>
+
+#include <array>
 #include <string>
 
 namespace tidepool::service {
@@ -21,6 +24,11 @@ struct Account {
   std::string name;       // As the service manager wants it.
   bool built_in = false;  // Windows logs it on without a password or a right.
 };
+
+using SidBuffer = std::array<DWORD, SECURITY_MAX_SID_SIZE / sizeof(DWORD)>;
+
+// For an account as the service manager names it. If false, GetLastError() says why.
+bool look_up_sid(const std::string& account, SidBuffer& sid);
 
 // One line of standard input, which a console does not show as it is typed.
 std::string read_password();

@@ -8,9 +8,9 @@
 
 #include "core/format.h"
 #include "core/text.h"
+#include "service/host/windows/account.h"
 #include "service/host/windows/installed_service.h"
 #include "service/host/windows/security.h"
-#include "service/host/windows/wide.h"
 
 namespace tidepool::service {
 namespace {
@@ -49,7 +49,8 @@ std::optional<std::string> why_service_cannot_read(const std::string& service,
   const FileDacl found = read_dacl(file);
   if (found.error != ERROR_SUCCESS || found.dacl == nullptr) return std::nullopt;
 
-  // Its own, Everyone, Authenticated Users, Users and Service.
+  // The service's SID, Everyone, Authenticated Users, Users, Service, and SYSTEM if it runs as
+  // that.
   const std::array<Descriptor, 6> known = {
       Descriptor("O:" + service_sid(service)),
       Descriptor("O:WD"),
@@ -59,14 +60,8 @@ std::optional<std::string> why_service_cannot_read(const std::string& service,
       Descriptor(core::equal_ignoring_case(account, "LocalSystem") ? "O:SY" : "O:SU")};
   std::vector<PSID> holders(known.size());
   std::ranges::transform(known, holders.begin(), &Descriptor::owner);
-  std::array<DWORD, SECURITY_MAX_SID_SIZE / sizeof(DWORD)> account_sid{};
-  std::array<wchar_t, 256> domain{};
-  DWORD sid_size = sizeof account_sid, domain_size = domain.size();
-  SID_NAME_USE use = SidTypeUnknown;
-  if (LookupAccountNameW(nullptr, widen(account).c_str(), account_sid.data(), &sid_size,
-                         domain.data(), &domain_size, &use)) {
-    holders.push_back(account_sid.data());
-  }
+  SidBuffer account_sid{};
+  if (look_up_sid(account, account_sid)) holders.push_back(account_sid.data());
   if (may_read(found.dacl, holders)) return std::nullopt;
   return fmt::format(
       "the service's account, {}, cannot read {}; let it with:\n"
