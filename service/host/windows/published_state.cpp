@@ -26,8 +26,7 @@ void post(const Write& write) {
 void PublishedState::create(const std::string& service_sid) const {
   const Descriptor descriptor("D:P(A;;KA;;;SY)(A;;KA;;;BA)(A;;KR;;;BU)(A;;KRKW;;;" + service_sid +
                               ")");
-  SECURITY_ATTRIBUTES security{sizeof security, descriptor.get(), FALSE};
-  key_.create(&security);
+  key_.create(descriptor.get());
 }
 
 void PublishedState::publish_serving(const std::vector<net::Listening>& listeners,

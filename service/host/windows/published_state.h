@@ -18,7 +18,7 @@ class PublishedState {
  public:
   explicit PublishedState(const std::string& service) : key_(service + "\\State") {}
 
-  // For `install`. Lets the service with this SID write to it.
+  // For `install` and `repair`. Lets the service with this SID write to it.
   void create(const std::string& service_sid) const;
 
   // For the service. These log a failure, which only costs a command its detail.

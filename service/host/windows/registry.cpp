@@ -10,7 +10,10 @@ namespace tidepool::service {
 ServicesKey::ServicesKey(const std::string& subkey)
     : path_(widen(R"(SYSTEM\CurrentControlSet\Services\)" + subkey)) {}
 
-void ServicesKey::create(SECURITY_ATTRIBUTES* security) const { open_to_write(security); }
+void ServicesKey::create(PSECURITY_DESCRIPTOR security) const {
+  check(
+      RegSetKeySecurity(open_or_create(KEY_ALL_ACCESS).get(), DACL_SECURITY_INFORMATION, security));
+}
 
 void ServicesKey::remove() const {
   const LSTATUS status = RegDeleteKeyW(HKEY_LOCAL_MACHINE, path_.c_str());
@@ -43,16 +46,16 @@ DWORD ServicesKey::number(const wchar_t* name) const {
   return value;
 }
 
-ServicesKey::Handle ServicesKey::open_to_write(SECURITY_ATTRIBUTES* security) const {
+ServicesKey::Handle ServicesKey::open_or_create(REGSAM access) const {
   HKEY key = nullptr;
-  check(RegCreateKeyExW(HKEY_LOCAL_MACHINE, path_.c_str(), 0, nullptr, 0, KEY_SET_VALUE, security,
-                        &key, nullptr));
+  check(RegCreateKeyExW(HKEY_LOCAL_MACHINE, path_.c_str(), 0, nullptr, 0, access, nullptr, &key,
+                        nullptr));
   return Handle(key);
 }
 
 void ServicesKey::set(const wchar_t* name, DWORD type, const void* data, std::size_t size) const {
-  check(RegSetValueExW(open_to_write(nullptr).get(), name, 0, type, static_cast<const BYTE*>(data),
-                       static_cast<DWORD>(size)));
+  check(RegSetValueExW(open_or_create(KEY_SET_VALUE).get(), name, 0, type,
+                       static_cast<const BYTE*>(data), static_cast<DWORD>(size)));
 }
 
 void ServicesKey::check(LSTATUS status) const {

@@ -14,7 +14,7 @@ class ServicesKey {
   explicit ServicesKey(const std::string& subkey);
 
   // These throw.
-  void create(SECURITY_ATTRIBUTES* security = nullptr) const;
+  void create(PSECURITY_DESCRIPTOR security) const;  // One that exists gets this DACL too.
   void remove() const;
   void set_text(const wchar_t* name, const std::string& value, DWORD type = REG_SZ) const;
   void set_number(const wchar_t* name, DWORD value) const;
@@ -29,7 +29,7 @@ class ServicesKey {
   };
   using Handle = std::unique_ptr<std::remove_pointer_t<HKEY>, Closer>;
 
-  Handle open_to_write(SECURITY_ATTRIBUTES* security) const;
+  Handle open_or_create(REGSAM access) const;
   void set(const wchar_t* name, DWORD type, const void* data, std::size_t size) const;
   void check(LSTATUS status) const;
 
