@@ -2,7 +2,7 @@ tidepool_library(service)
 tidepool_use_libraries(tidepool_service)
 target_link_libraries(tidepool_service PUBLIC tidepool_config PRIVATE OpenSSL::SSL ${TIDEPOOL_SQLITE})
 
-# A room lists the files that it builds in.
+# A room's embed.cmake lists the files that it embeds in the program.
 file(GLOB lists CONFIGURE_DEPENDS */embed.cmake)
 foreach(list IN LISTS lists)
   include("${list}")

@@ -55,7 +55,7 @@ config::Settings load_to_check(const Program& program, const std::filesystem::pa
 }
 
 // Programs read the settings from standard output, so all that is for people goes to standard
-// error. They also count a line for each problem, so each of those carries the verdict.
+// error. They also count problems by line, so each problem begins with kNotValid.
 void check(const Program& program, const std::filesystem::path& file) {
   const config::Settings settings = load_to_check(program, file);
   const std::string name = core::to_utf8(file);

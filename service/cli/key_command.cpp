@@ -44,7 +44,7 @@ void print_new_key(NewKey key) {
   if (key.sees_all_runs) rights += R"(, "see_runs": "all")";
   if (!key.expires.empty()) rights += fmt::format(R"(, "expires": "{}")", key.expires);
 
-  // The prefix tells it from its digest at a glance.
+  // The prefix tells a secret from its digest at a glance.
   const std::string secret = "tp_" + net::new_secret();
   std::cout << fmt::format(
                    "The secret is shown only now. Give it to the caller:\n\n"

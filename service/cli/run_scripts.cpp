@@ -19,7 +19,7 @@ namespace fs = std::filesystem;
 
 constexpr std::uint16_t kUsualPort = 7011;
 
-// A folder for this user alone, which goes with its content.
+// A folder for this user alone. The destructor deletes it and its content.
 class TemporaryFolder {
  public:
   TemporaryFolder() {

@@ -83,7 +83,7 @@ TableRow row_of(const Json& run) {
           run.at("error").is_null() ? "" : shortened(text_of(run.at("error")))};
 }
 
-std::string account_of(const Json& attempt) {
+std::string attempt_summary(const Json& attempt) {
   return fmt::format("{} after {}: {}", text_of(attempt.at("state")), time_taken(attempt),
                      text_of(attempt.at("error")));
 }
@@ -155,7 +155,7 @@ void RunsClient::show(const std::string& id, bool as_json) const {
   add_rows(rows, "files", file_lines(run.value("files", Json::array())));
   std::size_t number = 0;
   for (const Json& attempt : run.at("earlier_attempts")) {
-    rows.push_back({fmt::format("attempt {}", ++number), account_of(attempt)});
+    rows.push_back({fmt::format("attempt {}", ++number), attempt_summary(attempt)});
   }
   if (!run.at("error").is_null()) add_rows(rows, "error", lines_of_error(text_of(run.at("error"))));
   print(text_table(rows));
@@ -179,7 +179,7 @@ void RunsClient::follow(const std::string& id) const {
     // After a retry, the piece may be of either attempt.
     if (const Json& earlier = run.at("earlier_attempts"); earlier.size() > retries) {
       for (; retries < earlier.size(); ++retries) {
-        std::cerr << fmt::format("attempt {} {}\n", retries + 1, account_of(earlier[retries]));
+        std::cerr << fmt::format("attempt {} {}\n", retries + 1, attempt_summary(earlier[retries]));
       }
       offset = 0;
       continue;

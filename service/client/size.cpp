@@ -19,7 +19,7 @@ constexpr std::size_t kLargestPool = 10'000;
 struct Answer {
   double mean_busy = 0;
   core::Sizing sizing;
-  std::vector<std::string> warnings;  // None holds a character that JSON would escape.
+  std::vector<std::string> warnings;
 
   double percent_in_time() const { return 100 * (1 - sizing.share_over_tolerance); }
 };

@@ -13,8 +13,6 @@ void WorkStream::open(const Endpoints& endpoints, std::string greeting) {
 }
 
 void WorkStream::connected() {
-  was_greeted_ = greeting_.empty();
-  if (was_greeted_) return opened();
   queue(std::exchange(greeting_, {}));
   flush();
 }

@@ -14,8 +14,7 @@ class WorkStream : public Stream {
  public:
   using Stream::Stream;
 
-  // The greeting, unless empty, is a framed request that must be answered OK before the connection
-  // counts as open.
+  // The greeting is a framed request that must be answered OK before the connection counts as open.
   void open(const Endpoints& endpoints, std::string greeting);
 
   bool is_open() const { return was_greeted_ && !is_closed(); }

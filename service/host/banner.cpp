@@ -6,8 +6,8 @@
 
 namespace tidepool::service {
 
-std::string whereabouts(const std::vector<Listening>& listeners,
-                        const std::filesystem::path& log_file) {
+std::string listener_and_log_lines(const std::vector<Listening>& listeners,
+                                   const std::filesystem::path& log_file) {
   std::string text;
   net::PortSet tls_ports;
   for (const Listening& one : listeners) {
@@ -22,7 +22,7 @@ std::string whereabouts(const std::vector<Listening>& listeners,
 
 std::string banner(const Program& program, const std::vector<Listening>& listeners,
                    const std::filesystem::path& log_file, bool netcat) {
-  const std::string text = whereabouts(listeners, log_file);
+  const std::string text = listener_and_log_lines(listeners, log_file);
   if (program.lines_to_try) return text + program.lines_to_try("http://" + listeners.at(0).where());
   const std::string line = line_to_try(program, listeners, netcat);
   return line.empty() ? text : text + "try: " + line + '\n';

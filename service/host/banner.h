@@ -9,11 +9,11 @@
 namespace tidepool::service {
 
 // Where a server listens and logs, a line each.
-std::string whereabouts(const std::vector<Listening>& listeners,
-                        const std::filesystem::path& log_file);
+std::string listener_and_log_lines(const std::vector<Listening>& listeners,
+                                   const std::filesystem::path& log_file);
 
-// That and a line to try, for the person who started it. `netcat` says whether this platform can be
-// expected to have one.
+// Those lines and a line to try, for the person who started it. `netcat` says whether this platform
+// can be expected to have one.
 std::string banner(const Program& program, const std::vector<Listening>& listeners,
                    const std::filesystem::path& log_file, bool netcat);
 

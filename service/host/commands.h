@@ -24,8 +24,8 @@ struct ServiceCommand {
     firewall,
     repair,
     serve,     // What the service manager launches.
-    set_up,    // The MSI's calls: all of install and uninstall
-    clean_up,  // but creating and deleting the service.
+    set_up,    // The MSI's install, once it has created the service.
+    clean_up,  // The MSI's uninstall, before it deletes the service.
   };
 
   Action action = Action::status;

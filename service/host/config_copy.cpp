@@ -27,7 +27,7 @@ class NeededFiles {
  public:
   NeededFiles(fs::path root, const config::Settings& settings) : root_(std::move(root)) {
     for (const fs::path& written : {settings.log.path, settings.runs.path}) {
-      servers_own_.insert({written, written.parent_path()});
+      written_by_server_.insert({written, written.parent_path()});
     }
   }
 
@@ -35,7 +35,8 @@ class NeededFiles {
     fs::path whole = path.lexically_normal();
     if (!whole.has_filename()) whole = whole.parent_path();
     const fs::path relative = whole.lexically_relative(root_);
-    // This also leaves out what is not below the root. Windows would drop such a last character.
+    // Windows drops a dot or a space from the end of a name. This also leaves out "..", and so
+    // whatever is not below the root.
     const auto is_odd = [](const fs::path& part) {
       return part.native().ends_with('.') || part.native().ends_with(' ');
     };
@@ -43,7 +44,7 @@ class NeededFiles {
     std::error_code not_a_path;
     const fs::file_status status = fs::status(whole, not_a_path);
     if ((fs::is_regular_file(status) || fs::is_directory(status)) &&
-        !servers_own_.contains(whole)) {
+        !written_by_server_.contains(whole)) {
       found.insert(relative);
     }
   }
@@ -74,7 +75,7 @@ class NeededFiles {
   }
 
   const fs::path root_;
-  std::set<fs::path> servers_own_;
+  std::set<fs::path> written_by_server_;
 };
 
 // A virtual environment names the Python of the machine that made it, and each server has its own.

@@ -20,7 +20,7 @@ std::set<std::filesystem::path> files_needed_by(const std::filesystem::path& con
 // all that was there before.
 class ConfigCopy {
  public:
-  // Gives a file that is still empty the permissions of the one that it stands in for.
+  // Gives a file that is still empty the permissions of the one that it replaces or backs up.
   using CopyPermissions =
       std::function<void(const std::filesystem::path& from, const std::filesystem::path& to)>;
 

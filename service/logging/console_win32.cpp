@@ -1,5 +1,5 @@
 // Selecting text in a console blocks every write to it, and there is no way to ask first. So the
-// writing is lent to a thread of the system's pool, which nothing ever has to join.
+// writing is left to a thread of the system's pool, which nothing ever has to join.
 
 #include <windows.h>
 

@@ -90,7 +90,7 @@ void RotatingFile::reopen() {
   try {
     if (auto fresh = claim()) file_ = std::move(fresh);
   } catch (const std::system_error&) {
-    // Until a later write succeeds in this, lines go to the old file under its new name.
+    // Each write tries again. Meanwhile lines go to the old file under its new name.
   }
 }
 

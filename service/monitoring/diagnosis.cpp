@@ -29,7 +29,7 @@ constexpr auto kGoneSpan = 1h;
 constexpr auto kShortestHang = 5s;
 constexpr std::uint64_t kFewestFailures = 10;
 
-std::string words_for(Duration duration) {
+std::string duration_text(Duration duration) {
   const double seconds = core::to_seconds(duration);
   if (seconds >= 120) return fmt::format("{:.0f} min", seconds / 60);
   if (seconds >= 10) return fmt::format("{:.0f} s", seconds);
@@ -66,7 +66,7 @@ class Examination {
     } else if (turned_away.count > 0) {
       add(turning_away, {},
           fmt::format("{} in the last {}; the log says who and why", turned_away.count,
-                      words_for(kLately)),
+                      duration_text(kLately)),
           turned_away.count);
     }
     if (!status_.reload_error.empty()) add(config_refused, {}, status_.reload_error);
@@ -80,7 +80,7 @@ class Examination {
         lost.count > 0) {
       add(losing_log_lines, {},
           fmt::format("{} in the last {}; the disk is full or slow", lost.count,
-                      words_for(kLogSpan)),
+                      duration_text(kLogSpan)),
           lost.count);
     }
   }
@@ -106,16 +106,16 @@ class Examination {
     examine_refusals(pool);
     examine_waits(pool);
 
-    // A job's failures are told of the job.
+    // A job's failures are reported as that job's trouble, and not as its pool's.
     const auto failed = meters_.read("failed", pool.name, pool.count(Outcome::failed), kLately);
     const auto ok = meters_.read("ok", pool.name, pool.count(Outcome::ok), kLately);
-    const bool is_a_jobs = std::ranges::any_of(status_.jobs, [&](const JobStats& job) {
+    const bool is_due_to_a_job = std::ranges::any_of(status_.jobs, [&](const JobStats& job) {
       return job.pool == pool.name && has_failed_within(job, kLately + kSkew);
     });
-    if (failed.count >= std::max(ok.count, kFewestFailures) && !is_a_jobs) {
+    if (failed.count >= std::max(ok.count, kFewestFailures) && !is_due_to_a_job) {
       add(requests_failing, pool.name,
           fmt::format("{} of the {} in the last {}", failed.count, failed.count + ok.count,
-                      words_for(kLately)),
+                      duration_text(kLately)),
           failed.count);
     }
   }
@@ -154,31 +154,31 @@ class Examination {
   }
 
   // No trouble quotes a script's error or a run's id, so it says where they are.
-  std::string way_to_runs(const std::string& job, std::string_view state) const {
+  std::string where_to_see_runs(const std::string& job, std::string_view state) const {
     const std::string command = fmt::format("tidepool runs --job {} --state {}", job, state);
     if (!listens_for(net::Protocol::api)) return "; see: " + command;
     return "; see the console's history" +
            (listens_for(net::Protocol::work) ? ", or: " + command : "");
   }
 
-  std::string way_to_error(const JobStats& job, const FailedRun& failure) const {
+  std::string where_to_see_error(const JobStats& job, const FailedRun& failure) const {
     const JobVersion* version = status_.version_of(job.name);
     const std::size_t attempt = failure.run.attempt;  // 0 for an attached run.
     if (attempt == 0 && !(version && version->settings.history)) {
       return R"(; only its caller has the error, unless you set "history": true)";
     }
     if (attempt > 0 && version && attempt <= version->settings.retries && job.queued > 0) {
-      return way_to_runs(job.name, "queued");
+      return where_to_see_runs(job.name, "queued");
     }
-    return way_to_runs(job.name,
-                       failure.outcome == JobOutcome::interrupted ? "interrupted" : "failed");
+    return where_to_see_runs(job.name,
+                             failure.outcome == JobOutcome::interrupted ? "interrupted" : "failed");
   }
 
   void examine_store() {
     if (!status_.store.error.empty()) add(store_failing, {}, status_.store.error);
     for (const auto& [job, failed] : status_.store.failed_without_job) {
       if (meters_.read("without job", job, failed, kGoneSpan).count == 0) continue;
-      add(job_gone, job, fmt::format("{} in all{}", failed, way_to_runs(job, "failed")));
+      add(job_gone, job, fmt::format("{} in all{}", failed, where_to_see_runs(job, "failed")));
     }
     std::uint64_t refused = 0;
     for (const JobStats& job : status_.jobs) {
@@ -191,7 +191,7 @@ class Examination {
     add(store_full, {},
         fmt::format(
             "{} refused in the last {}, since unfinished runs fill runs.max_bytes; {} queued",
-            refused, words_for(kLately), status_.store.totals.queued),
+            refused, duration_text(kLately), status_.store.totals.queued),
         refused);
   }
 
@@ -212,7 +212,7 @@ class Examination {
       if (is_deleted || !is_current(*job.last_stored_end + 1s)) return {};
       return fmt::format("its last stored run ended as {} at {}{}", job.last_stored_state,
                          minute_of(*job.last_stored_end),
-                         way_to_runs(job.name, job.last_stored_state));
+                         where_to_see_runs(job.name, job.last_stored_state));
     }
 
     const FailedRun& last = job.latest_failures.back();
@@ -228,7 +228,7 @@ class Examination {
     } else {
       return {};
     }
-    return how_many + "; the latest: " + last.why + way_to_error(job, last);
+    return how_many + "; the latest: " + last.why + where_to_see_error(job, last);
   }
 
   // Returns whether one is failing.
@@ -236,12 +236,12 @@ class Examination {
     const auto failing = std::ranges::find_if(job.schedules, &ScheduleStats::is_failing);
     if (failing != job.schedules.end()) {
       add(schedule_failing, job.name,
-          fmt::format("\"{}\" {}{}", failing->cron,
-                      failing->last_success
-                          ? "last succeeded at " + minute_of(*failing->last_success)
-                          : "has not succeeded yet",
-                      way_to_runs(job.name, failing->last_state == "interrupted" ? "interrupted"
-                                                                                 : "failed")));
+          fmt::format(
+              "\"{}\" {}{}", failing->cron,
+              failing->last_success ? "last succeeded at " + minute_of(*failing->last_success)
+                                    : "has not succeeded yet",
+              where_to_see_runs(job.name,
+                                failing->last_state == "interrupted" ? "interrupted" : "failed")));
     }
     for (const ScheduleStats& schedule : job.schedules) {
       const bool is_unfinished =
@@ -281,7 +281,7 @@ class Examination {
     if (busy.count + late.count == 0) return;
     const double rate = (busy.count > 0 ? busy.per_second : 0) + late.per_second;
     std::string detail = fmt::format("{:.{}f} a second; in the last {}, ", rate, rate < 10 ? 1 : 0,
-                                     words_for(kLately));
+                                     duration_text(kLately));
     if (busy.count > 0)
       detail +=
           fmt::format("{} found no room (max_queue is {})", busy.count, pool.options.max_queue);
@@ -296,7 +296,7 @@ class Examination {
     add(refusing, pool.name, detail, busy.count + late.count);
   }
 
-  // Calls that only wait for a job's max_concurrent are told of that job.
+  // Calls that only wait for a job's max_concurrent are reported as that job's trouble.
   void examine_waits(const core::PoolStats& pool) {
     const Duration waited = pool.oldest.waiting_for_worker;
     const std::size_t waiting = pool.queued - pool.queued_for_gate;
@@ -305,7 +305,7 @@ class Examination {
       const std::string detail = fmt::format(
           "every worker is held and nothing finishes; the oldest request has run for "
           "{}, and the oldest of {} waiting has waited {}",
-          words_for(pool.oldest.running), waiting, words_for(waited));
+          duration_text(pool.oldest.running), waiting, duration_text(waited));
       add(stalled, pool.name, detail).since -= in_ms(waited);
       return;
     }
@@ -316,8 +316,8 @@ class Examination {
     }
     if (longest < kLongWait) return;
     add(long_waits, pool.name,
-        fmt::format("for up to {} in the last {}; {} waiting now", words_for(longest),
-                    words_for(kLately), waiting),
+        fmt::format("for up to {} in the last {}; {} waiting now", duration_text(longest),
+                    duration_text(kLately), waiting),
         static_cast<std::uint64_t>(in_ms(longest).count()));
   }
 
@@ -327,10 +327,11 @@ class Examination {
     const Duration expected = has_succeeded ? 3 * job.longest_success : job.timeout / 2;
     if (age < std::max<Duration>(expected, kShortestHang)) return;
     add(overdue, job.name,
-        fmt::format("a run has lasted {} of the {} allowed; {}", words_for(age),
-                    words_for(job.timeout),
-                    has_succeeded ? "its longest good run took " + words_for(job.longest_success)
-                                  : "none has succeeded yet"))
+        fmt::format("a run has lasted {} of the {} allowed; {}", duration_text(age),
+                    duration_text(job.timeout),
+                    has_succeeded
+                        ? "its longest good run took " + duration_text(job.longest_success)
+                        : "none has succeeded yet"))
         .since -= in_ms(age);
   }
 

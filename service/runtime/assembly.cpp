@@ -8,7 +8,8 @@
 namespace tidepool::service {
 namespace {
 
-// The server may have started in the middle of a deployment.
+// How long stored runs wait for a job that is not there: the server may have started in the middle
+// of a deployment. While the job folder cannot be read, they wait without limit.
 core::Duration wait_for_unseen_jobs(const config::Settings& settings) {
   if (!settings.job_folder) return {};
   const auto is_of_the_folder = [](const auto& problem) { return problem.job.empty(); };
@@ -37,9 +38,9 @@ std::vector<net::Listening> Assembly::apply(const config::Settings& settings) {
                                                    : supervisor_.add_pool(name, options));
     }
     certificates_.add(settings.listeners);
-    runs = place(settings, pools, jobs);
+    runs = run_setup(settings, pools, jobs);
     runs_.expect(runs);
-    listening = server_.configure(wire(settings, pools, jobs));
+    listening = server_.configure(server_settings(settings, pools, jobs));
   } catch (...) {
     retire_all_but(old_pools, pools);
     certificates_.keep_only(listeners_);
@@ -67,8 +68,8 @@ const std::shared_ptr<core::Gate>& Assembly::gate_of(const std::string& job) {
   return gate;
 }
 
-RunSetup Assembly::place(const config::Settings& settings, const Pools& pools,
-                         const Jobs::ByName& jobs) {
+RunSetup Assembly::run_setup(const config::Settings& settings, const Pools& pools,
+                             const Jobs::ByName& jobs) {
   RunSetup runs{.store = settings.runs,
                 .awaited_jobs = settings.missing_jobs,
                 .wait_for_unseen_jobs = wait_for_unseen_jobs(settings)};
@@ -85,8 +86,8 @@ RunSetup Assembly::place(const config::Settings& settings, const Pools& pools,
   return runs;
 }
 
-net::ServerSettings Assembly::wire(const config::Settings& settings, const Pools& pools,
-                                   const Jobs::ByName& jobs) {
+net::ServerSettings Assembly::server_settings(const config::Settings& settings, const Pools& pools,
+                                              const Jobs::ByName& jobs) {
   const auto pool_for = [&](const std::string& verb) {
     const auto route = settings.routes.find(verb);
     return pools.at(route == settings.routes.end() ? config::kDefaultPool : route->second);

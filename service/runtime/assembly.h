@@ -54,9 +54,10 @@ class Assembly {
 
   Pools pools_in_force() const;
   const std::shared_ptr<core::Gate>& gate_of(const std::string& job);
-  net::ServerSettings wire(const config::Settings& settings, const Pools& pools,
-                           const Jobs::ByName& jobs);
-  RunSetup place(const config::Settings& settings, const Pools& pools, const Jobs::ByName& jobs);
+  net::ServerSettings server_settings(const config::Settings& settings, const Pools& pools,
+                                      const Jobs::ByName& jobs);
+  RunSetup run_setup(const config::Settings& settings, const Pools& pools,
+                     const Jobs::ByName& jobs);
   void retire_all_but(const Pools& kept, const Pools& pools);
 
   const Program& program_;

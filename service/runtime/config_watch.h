@@ -23,8 +23,8 @@ class ConfigWatch {
   enum class News {
     none,
     saved,  // It changed, and then stayed the same for a period.
-    // File times can be a second coarse, so a save may have hidden behind the last. Or what kept
-    // the file from being applied may have passed.
+    // Read it again though it seems unchanged: two saves within a second can share a file time, or
+    // what kept the file from being applied may have passed.
     look_again,
   };
 

@@ -52,12 +52,13 @@ class Runtime {
     }
     while (!controls_.stop_) {
       follow_controls();
-      if (Clock::now() >= next_look_) {
+      if (Clock::now() >= next_trouble_check_) {
         const auto news = monitor_.watch(assembly_->server().stats());
         if (news) events_.troubles_changed(*news);
-        next_look_ = Clock::now() + Monitor::kPeriod;
+        next_trouble_check_ = Clock::now() + Monitor::kPeriod;
       }
-      controls_.changed_.wait_until(watch_ ? Clock::now() + ConfigWatch::kPeriod : next_look_);
+      controls_.changed_.wait_until(watch_ ? Clock::now() + ConfigWatch::kPeriod
+                                           : next_trouble_check_);
     }
     stop();
   }
@@ -125,7 +126,7 @@ class Runtime {
         listening = assembly_->apply(settings_);
         bound = true;
       } catch (const net::BindError& error) {
-        if (Clock::now() - began >= patience_with(error.cause) || controls_.stop_) throw;
+        if (Clock::now() - began >= bind_retry_time(error.cause) || controls_.stop_) throw;
         waiting.warn("waiting to start: {}", error.what());
         events_.starting();
         controls_.changed_.wait_until(Clock::now() + kProgressPeriod);
@@ -133,27 +134,27 @@ class Runtime {
     }
     // Where the console is the only log, its banner names the listeners.
     if (options_.console && settings_.log.path.empty()) listening_ = listening;
-    log_what_is_new(listening);
+    announce_settings(listening);
     log_file_->flush(Clock::now() + kLogFlush);  // Whoever sees the start may look in the log.
     events_.started(listening, log_file_->path());
   }
 
-  core::Duration patience_with(net::BindError::Cause cause) const {
+  core::Duration bind_retry_time(net::BindError::Cause cause) const {
     if (cause == net::BindError::Cause::missing_address) return options_.bind_patience;
     return cause == net::BindError::Cause::old_connections ? kLongestTimeWait : core::Duration{};
   }
 
-  void log_what_is_new(const std::vector<Listening>& listening) {
+  void announce_settings(const std::vector<Listening>& listening) {
     for (const Listening& one : listening) {
       if (std::ranges::count(listening_, one) > 0) continue;
       log::info("listening for {} on {}{}", name_of(one.protocol), one.where(),
                 one.tls ? ", with TLS" : "");
     }
     listening_ = listening;
-    next_look_ = {};  // At once, so that a pool that has gone takes its counts with it.
+    next_trouble_check_ = {};  // At once, so that the meters forget a pool that was removed.
     {
       const os::Lock lock(mutex_);
-      note_settings(told_, program_, settings_, listening);
+      note_settings(host_status_, program_, settings_, listening);
     }
     events_.serving(listening, log_file_->path());
     log_new_warnings();
@@ -191,7 +192,7 @@ class Runtime {
     assembly_->certificates().renew_if_saved(Clock::now());
   }
 
-  // They go with the config that is in force, so they apply even while the saved one is refused.
+  // Job files are added to the config in force, so they apply even while the saved one is refused.
   void follow_job_files() {
     const core::Instant now = Clock::now();
     if (job_watch_.poll(now) == ConfigWatch::News::none && now < catalog_.next_change()) return;
@@ -204,7 +205,8 @@ class Runtime {
     job_watch_.retry_later(now);
   }
 
-  // Unless `expected`, it says nothing when it finds what it found last time.
+  // `expected` means that a save or a command caused it. Otherwise an unchanged outcome is neither
+  // logged nor reported.
   void reload(bool expected) {
     std::string error;
     bool changed = false;
@@ -216,9 +218,9 @@ class Runtime {
     }
     {
       const os::Lock lock(mutex_);
-      if (!expected && !changed && error == told_.reload_error) return;
-      told_.reload_error = error;
-      if (!error.empty()) ++told_.failed_reloads;
+      if (!expected && !changed && error == host_status_.reload_error) return;
+      host_status_.reload_error = error;
+      if (!error.empty()) ++host_status_.failed_reloads;
     }
     if (!error.empty()) {
       log::error("reload failed, so the old settings stay in force: {}", error);
@@ -256,7 +258,7 @@ class Runtime {
       log::info("reloaded: {}", change);
     }
     settings_ = std::move(settings);
-    log_what_is_new(listening);
+    announce_settings(listening);
   }
 
   void stop() {
@@ -318,7 +320,7 @@ class Runtime {
   // On any I/O thread.
   ServiceStatus status() const {
     const os::Lock lock(mutex_);
-    ServiceStatus status = told_;
+    ServiceStatus status = host_status_;
     status.pools = assembly_->pool_stats();
     status.dropped_log_lines = log_file_->dropped_lines();
     status.jobs = assembly_->job_stats();
@@ -343,11 +345,11 @@ class Runtime {
   ConfigWatch job_watch_{[this] { return files_of_jobs(); }, kJobFolderPeriod, Clock::now()};
   log::Throttle job_failures_;
   bool paused_ = false;
-  core::Instant next_look_;
+  core::Instant next_trouble_check_;
 
   mutable os::Mutex mutex_;
   // The part of each status that this thread knows.
-  ServiceStatus told_ TIDEPOOL_GUARDED_BY(mutex_){options_.name, Clock::now()};
+  ServiceStatus host_status_ TIDEPOOL_GUARDED_BY(mutex_){options_.name, Clock::now()};
 
   std::optional<LogFile> log_file_;
   Monitor monitor_{[this] { return status(); }};

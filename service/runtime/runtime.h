@@ -57,7 +57,7 @@ class HostEvents {
   // After every reload, whether asked for or caused by a save. `error` is empty if it applied.
   virtual void reloaded(const std::string& /*error*/) {}
 
-  // When a critical trouble begins or ends.
+  // When any trouble begins or ends.
   virtual void troubles_changed(const TroubleNews& /*news*/) {}
 
   // Progress: repeated while a stop goes on, with the most time that it may still take.

@@ -39,7 +39,7 @@ void EchoLink::connect() {
   open_for(server_, socket_);
   sent_at_ = core::Clock::now();
   socket_.async_connect(server_,
-                        lifeline_.guard([this](std::error_code error) { connected(error); }));
+                        handlers_.guard([this](std::error_code error) { connected(error); }));
 }
 
 void EchoLink::connected(std::error_code error) {
@@ -75,7 +75,7 @@ void EchoLink::read() {
   if (std::exchange(is_reading_, true)) return;
   socket_.async_read_some(
       asio::buffer(*inbox_),
-      lifeline_.guard([this, inbox = inbox_](std::error_code error, std::size_t size) {
+      handlers_.guard([this, inbox = inbox_](std::error_code error, std::size_t size) {
         is_reading_ = false;
         received(error, {inbox->data(), size});
       }));
@@ -97,7 +97,7 @@ void EchoLink::finish(Verdict verdict, std::error_code error) {
   sent_.clear();
   reply_.clear();
   if (!outcome.verdict.is_ok() || options_.connect) {
-    lifeline_.cut();
+    handlers_.cancel();
     is_reading_ = false;
     socket_.close(error);
   }

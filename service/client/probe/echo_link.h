@@ -31,7 +31,7 @@ class EchoLink {
   // After an exchange: stays silent until then, and says at once if the connection ends.
   void rest(core::Instant until, Done done);
 
-  // Gives up an exchange or a rest without a word.
+  // Gives up an exchange or a rest without calling its `done`.
   void abandon();
 
   // After an exchange, for other uses.
@@ -54,13 +54,13 @@ class EchoLink {
   const Messages messages_;
   asio::ip::tcp::socket socket_;
   Alarm alarm_;
-  Lifeline lifeline_;
+  HandlerGuard handlers_;
   Done done_;
   std::uint64_t echoes_ = 0;
   std::string sent_, reply_;  // Empty between exchanges.
   core::Instant sent_at_;
   bool is_reading_ = false;
-  Inbox inbox_ = make_inbox(std::max<std::size_t>(options_.size, 256));
+  SharedBuffer inbox_ = make_buffer(std::max<std::size_t>(options_.size, 256));
 };
 
 }  // namespace tidepool::service::probe

@@ -17,8 +17,8 @@ class IdleTrial final : public Trial {
   IdleTrial(Path& path, std::uint16_t port) : Trial(path, port), pause_(path.io) {}
 
  private:
-  struct Sleeper {
-    Sleeper(Path& path, std::uint16_t port, core::Duration planned)
+  struct IdleLink {
+    IdleLink(Path& path, std::uint16_t port, core::Duration planned)
         : link(path, port), silence(planned) {}
 
     EchoLink link;
@@ -28,28 +28,28 @@ class IdleTrial final : public Trial {
     std::optional<IdleLoss> loss;
   };
 
-  void begin() override { open(add_sleeper()); }
+  void begin() override { open(add_link()); }
 
-  Sleeper& add_sleeper() {
+  IdleLink& add_link() {
     const auto count = static_cast<int>(kIdleConnections);
-    const int step = count - static_cast<int>(sleepers_.size());
-    return sleepers_.emplace_back(path_, report_.port, *options_.longest_idle * step / count);
+    const int step = count - static_cast<int>(links_.size());
+    return links_.emplace_back(path_, report_.port, *options_.longest_idle * step / count);
   }
 
-  void open(Sleeper& sleeper) {
-    sleeper.link.exchange([this, &sleeper](const Outcome& first) {
+  void open(IdleLink& idle) {
+    idle.link.exchange([this, &idle](const Outcome& first) {
       count(first);
-      if (!first.verdict.is_ok()) return failed_to_open(sleeper, first.verdict);
-      put_to_sleep(sleeper);
+      if (!first.verdict.is_ok()) return failed_to_open(idle, first.verdict);
+      go_silent(idle);
       is_opening_ = ++report_.idle_connections < kIdleConnections;
       if (!is_opening_) return conclude_if_known();
       const double gap_s = report_.rate ? 1 / *report_.rate : 0;
-      pause_.set(core::Clock::now() + core::from_seconds(gap_s), [this] { open(add_sleeper()); });
+      pause_.set(core::Clock::now() + core::from_seconds(gap_s), [this] { open(add_link()); });
     });
   }
 
   // Once one has echoed, the failure of another is more likely our doing than the path's.
-  void failed_to_open(Sleeper& sleeper, const Verdict& verdict) {
+  void failed_to_open(IdleLink& idle, const Verdict& verdict) {
     if (report_.idle_connections == 0 || verdict.result == Result::corrupt) return finish(verdict);
     if (report_.rate) {
       report_.depended_on_rate = is_opening_ = false;
@@ -57,18 +57,18 @@ class IdleTrial final : public Trial {
     }
     report_.rate = kGentleRate;
     report_.depended_on_rate = true;
-    pause_.set(core::Clock::now() + kPauseAfterFailure, [this, &sleeper] { open(sleeper); });
+    pause_.set(core::Clock::now() + kPauseAfterFailure, [this, &idle] { open(idle); });
   }
 
-  void put_to_sleep(Sleeper& sleeper) {
-    sleeper.fell_silent = core::Clock::now();
-    sleeper.link.rest(sleeper.fell_silent + sleeper.silence, [this, &sleeper](const Outcome& rest) {
+  void go_silent(IdleLink& idle) {
+    idle.fell_silent = core::Clock::now();
+    idle.link.rest(idle.fell_silent + idle.silence, [this, &idle](const Outcome& rest) {
       if (!rest.verdict.is_ok()) {
-        return judge(sleeper, rest, core::Clock::now() - sleeper.fell_silent);
+        return judge(idle, rest, core::Clock::now() - idle.fell_silent);
       }
-      sleeper.link.exchange([this, &sleeper](const Outcome& second) {
+      idle.link.exchange([this, &idle](const Outcome& second) {
         count(second);
-        judge(sleeper, second, sleeper.silence);
+        judge(idle, second, idle.silence);
       });
     });
   }
@@ -78,14 +78,14 @@ class IdleTrial final : public Trial {
     if (outcome.verdict.is_ok()) note_echo(outcome.round_trip);
   }
 
-  void judge(Sleeper& sleeper, const Outcome& outcome, core::Duration silence) {
+  void judge(IdleLink& idle, const Outcome& outcome, core::Duration silence) {
     using Kind = IdleLoss::Kind;
     if (outcome.verdict.result == Result::corrupt) return finish(outcome.verdict);
-    sleeper.survived = outcome.verdict.is_ok();
-    if (!sleeper.survived) {
+    idle.survived = outcome.verdict.is_ok();
+    if (!idle.survived) {
       const bool is_silent = !outcome.error || outcome.error == asio::error::timed_out;
       const Kind ended = outcome.error == asio::error::eof ? Kind::closed : Kind::reset;
-      sleeper.loss = {core::to_seconds(silence), is_silent ? Kind::silent : ended};
+      idle.loss = {core::to_seconds(silence), is_silent ? Kind::silent : ended};
     }
     conclude_if_known();
   }
@@ -95,16 +95,16 @@ class IdleTrial final : public Trial {
     if (is_opening_) return;
     report_.idle_survived_s = 0;
     for (std::size_t i = report_.idle_connections; i-- > 0;) {
-      const Sleeper& sleeper = sleepers_[i];
-      report_.idle_loss = sleeper.loss;
-      if (sleeper.loss) break;
-      if (!sleeper.survived) return;
-      report_.idle_survived_s = core::to_seconds(sleeper.silence);
+      const IdleLink& idle = links_[i];
+      report_.idle_loss = idle.loss;
+      if (idle.loss) break;
+      if (!idle.survived) return;
+      report_.idle_survived_s = core::to_seconds(idle.silence);
     }
     finish({});
   }
 
-  std::deque<Sleeper> sleepers_;  // Longest silence first.
+  std::deque<IdleLink> links_;  // Longest silence first.
   Alarm pause_;
   bool is_opening_ = true;
 };

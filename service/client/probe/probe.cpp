@@ -45,8 +45,8 @@ Addresses addresses_of(asio::io_context& io, std::string host) {
   return addresses;
 }
 
-// The more, the likelier that this is the address that the user means.
-auto merit_of(const Survey& survey) {
+// The address with the highest score is the likeliest to be the one that the user means.
+auto score_of(const Survey& survey) {
   const auto count = [&](auto holds) {
     return std::ranges::count_if(survey.reports(),
                                  [&](const auto& entry) { return holds(entry.second.verdict); });
@@ -106,10 +106,10 @@ class Probe {
       surveys.emplace_back(io_, what_is_open, address, sockets_ / addresses.size());
     }
     for (Survey& survey : surveys) finish(survey);
-    const Survey& best = *std::ranges::max_element(surveys, {}, merit_of);
+    const Survey& best = *std::ranges::max_element(surveys, {}, score_of);
     for (const Survey& other : surveys) {
-      const auto working = std::get<0>(merit_of(other));
-      if (working == std::get<0>(merit_of(best))) continue;
+      const auto working = std::get<0>(score_of(other));
+      if (working == std::get<0>(score_of(best))) continue;
       std::cerr << fmt::format("note: {} also has the address {}, where {} of these ports {}\n",
                                options_.host, other.address().to_string(), working,
                                options_.connect ? "are open" : "echo");
@@ -159,7 +159,7 @@ void judge_loss(Report& report, const Options& options) {
 }
 
 bool is_open_without_echo(const Report& report) {
-  if (report.echoes_only_less) return false;
+  if (report.echoes_only_small) return false;
   const Verdict& verdict = report.verdict;
   return verdict.result == Result::not_echo ||
          (verdict.result == Result::timeout && !verdict.is_unreached && report.sent > 0 &&

@@ -93,7 +93,7 @@ struct Report {
 
   std::optional<double> rate;  // Of datagrams or connections, each second over all ports.
   bool depended_on_rate = false;
-  bool echoes_only_less = false;  // Than --size.
+  bool echoes_only_small = false;  // The usual size echoes, and --size does not.
   std::optional<Loss> other_try;
 };
 

@@ -102,31 +102,32 @@ std::vector<std::string> findings(const Report& report, const Options& options) 
   return lines;
 }
 
-// Neighbours with the same to say.
-struct Run {
+// Ports in a row that have the same result and findings, and so share a line.
+struct PortGroup {
   net::PortSet ports;
   Result result;
   std::vector<std::string> findings;
   std::vector<double> round_trips_ms;
 };
 
-std::vector<Run> runs_of(const std::vector<Report>& reports, const Options& options) {
-  std::vector<Run> runs;
+std::vector<PortGroup> groups_of(const std::vector<Report>& reports, const Options& options) {
+  std::vector<PortGroup> groups;
   for (const Report& report : reports) {
-    Run own{{}, report.verdict.result, findings(report, options)};
-    if (runs.empty() || runs.back().result != own.result || runs.back().findings != own.findings) {
-      runs.push_back(std::move(own));
+    PortGroup own{{}, report.verdict.result, findings(report, options)};
+    if (groups.empty() || groups.back().result != own.result ||
+        groups.back().findings != own.findings) {
+      groups.push_back(std::move(own));
     }
-    runs.back().ports.add(report.port);
-    if (report.round_trips) runs.back().round_trips_ms.push_back(report.round_trips->p50_ms);
+    groups.back().ports.add(report.port);
+    if (report.round_trips) groups.back().round_trips_ms.push_back(report.round_trips->p50_ms);
   }
-  for (Run& run : runs) {
-    if (!run.findings.empty()) continue;
-    std::ranges::sort(run.round_trips_ms);
-    run.findings = {fmt::format("{} {:.2f} ms", time_name(options),
-                                run.round_trips_ms[run.round_trips_ms.size() / 2])};
+  for (PortGroup& group : groups) {
+    if (!group.findings.empty()) continue;
+    std::ranges::sort(group.round_trips_ms);
+    group.findings = {fmt::format("{} {:.2f} ms", time_name(options),
+                                  group.round_trips_ms[group.round_trips_ms.size() / 2])};
   }
-  return runs;
+  return groups;
 }
 
 Json json_of(const Report& report, const Options& options) {
@@ -176,17 +177,17 @@ std::string_view name_of(Result result) { return kResults[static_cast<std::size_
 
 std::string as_text(const std::vector<Report>& reports, const Options& options) {
   constexpr std::size_t kMostAlignedWidth = 23;
-  const std::vector<Run> runs = runs_of(reports, options);
+  const std::vector<PortGroup> groups = groups_of(reports, options);
   std::size_t width = 0;
-  for (const Run& run : runs) width = std::max(width, run.ports.text().size());
+  for (const PortGroup& group : groups) width = std::max(width, group.ports.text().size());
   width = std::min(width, kMostAlignedWidth);
 
   std::string text;
-  for (const Run& run : runs) {
-    std::string ports = run.ports.text();
+  for (const PortGroup& group : groups) {
+    std::string ports = group.ports.text();
     std::string_view result =
-        run.result == Result::not_echo ? "not an echo" : word_for(run.result, options);
-    for (const std::string& finding : run.findings) {
+        group.result == Result::not_echo ? "not an echo" : word_for(group.result, options);
+    for (const std::string& finding : group.findings) {
       text += fmt::format("{:{}}  {:11}  {}\n", std::exchange(ports, {}), width,
                           std::exchange(result, ""), finding);
     }

@@ -32,8 +32,8 @@ net::PortSet sample_of(const net::PortSet& ports) {
   return sample;
 }
 
-// The ports' first echo or connection, and no more.
-Options knock_at(const net::PortSet& ports, const Options& options) {
+// Options for one echo or connection to each port.
+Options single_try_of(const net::PortSet& ports, const Options& options) {
   return {.ports = ports,
           .udp = options.udp,
           .connect = options.connect,
@@ -44,7 +44,7 @@ Options knock_at(const net::PortSet& ports, const Options& options) {
 // Returns whether any was reached this time.
 bool retry_at(double rate, const net::PortSet& ports, Reports& reports, const Options& options,
               const AskAgain& ask) {
-  Options again = knock_at(ports, options);
+  Options again = single_try_of(ports, options);
   auto answers = ask(again, rate);
   if (!answers) return false;
   again = options;
@@ -53,7 +53,7 @@ bool retry_at(double rate, const net::PortSet& ports, Reports& reports, const Op
   if (again.ports.empty()) return false;
 
   if (options.count || options.longest_idle) {
-    // Each datagram of a count takes a turn, and all but the first are of a flow that is known.
+    // A count of loss runs at its usual rate, since `rate` would pace each datagram, not each flow.
     if (auto whole = ask(again, options.counts_loss() ? std::nullopt : std::optional(rate))) {
       answers = std::move(whole);
     }
@@ -147,13 +147,13 @@ void retry_small(Reports& reports, const Options& options, const AskAgain& ask) 
   const auto is_silent = [](const Report& one) {
     return one.verdict.result == Result::timeout && one.received == 0;
   };
-  Options small = knock_at(ports_where(reports, is_silent), options);
+  Options small = single_try_of(ports_where(reports, is_silent), options);
   if (options.size <= kUsualSize || small.ports.empty()) return;
   small.size = kUsualSize;
   for (const auto& [port, answer] : ask(small, std::nullopt).value_or(Reports())) {
     if (!answer.verdict.is_ok()) continue;
     Report& report = reports.at(port);
-    report.echoes_only_less = true;
+    report.echoes_only_small = true;
     report.verdict.meaning =
         fmt::format("{} bytes echo, but {} do not: check the MTU", kUsualSize, options.size);
   }

@@ -60,12 +60,12 @@ void Survey::start_next() {
   (running_[port] = make_trial(port))->start([this, port](Report report) {
     if (!report.rate) report.rate = rate_of(path_);
     reports_.emplace(port, std::move(report));
-    asio::post(path_.io, lifeline_.guard([this, port] {
+    asio::post(path_.io, handlers_.guard([this, port] {
       running_.erase(port);
       start_next();
     }));
   });
-  asio::post(path_.io, lifeline_.guard([this] { start_next(); }));
+  asio::post(path_.io, handlers_.guard([this] { start_next(); }));
 }
 
 }  // namespace tidepool::service::probe

@@ -42,7 +42,7 @@ class Survey {
   std::size_t begun_ = 0;
   std::map<std::uint16_t, std::unique_ptr<Trial>> running_;
   Reports reports_;
-  Lifeline lifeline_;
+  HandlerGuard handlers_;
 };
 
 }  // namespace tidepool::service::probe

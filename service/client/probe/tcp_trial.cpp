@@ -20,8 +20,8 @@ class TcpTrial final : public Trial {
     if (options_.is_endless()) try_spare_later();
   }
 
-  // TCP waits longer and longer before it sends again, and so is late to see a cut end. While an
-  // answer is overdue, new connections find when the path came back.
+  // TCP waits longer and longer before it sends again, and so is late to see an outage end. While
+  // an answer is overdue, new connections find when the path came back.
   void try_spare_later() {
     const core::Duration wait = std::max(options_.outage_precision(), 4 * last_round_trip_);
     pause_.set(core::Clock::now() + wait, [this] {

@@ -57,7 +57,7 @@ class ThroughputTrial final : public Trial {
 
   void write() {
     socket_->async_write_some(asio::buffer(*pattern_) + written_ % kPatternBytes,
-                              lifeline_.guard([this, kept = pattern_, open = socket_](
+                              handlers_.guard([this, kept = pattern_, open = socket_](
                                                   std::error_code error, std::size_t size) {
                                 if (error) return finish(link_.verdict_on_end(error));
                                 written_ += size;
@@ -68,7 +68,7 @@ class ThroughputTrial final : public Trial {
   // No read goes past the pattern's end.
   void read() {
     socket_->async_read_some(asio::buffer(*inbox_, kPatternBytes - checked_ % kPatternBytes),
-                             lifeline_.guard([this, inbox = inbox_, open = socket_](
+                             handlers_.guard([this, inbox = inbox_, open = socket_](
                                                  std::error_code error, std::size_t size) {
                                if (error) return finish(link_.verdict_on_end(error));
                                const char* expected = pattern_->data() + checked_ % kPatternBytes;
@@ -111,8 +111,8 @@ class ThroughputTrial final : public Trial {
   // never end, or go on with the next socket that gets its handle.
   std::shared_ptr<asio::ip::tcp::socket> socket_;
   Alarm progress_, stall_, end_;
-  Lifeline lifeline_;
-  const Inbox pattern_ = make_inbox(kPatternBytes), inbox_ = make_inbox(kPatternBytes);
+  HandlerGuard handlers_;
+  const SharedBuffer pattern_ = make_buffer(kPatternBytes), inbox_ = make_buffer(kPatternBytes);
   core::Instant began_, last_heard_;
   std::uint64_t written_ = 0, checked_ = 0;
 };

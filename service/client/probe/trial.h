@@ -31,8 +31,8 @@ struct Path {
   std::mt19937_64 random{std::random_device()()};
 };
 
-// For the handlers of an object that may be destroyed while they are pending.
-class Lifeline {
+// Keeps an object's pending handlers from running once the object has been destroyed.
+class HandlerGuard {
  public:
   template <typename Handler>
   auto guard(const Handler& handler) const {
@@ -41,18 +41,21 @@ class Lifeline {
     };
   }
 
-  // Those made so far will not run.
-  void cut() { alive_ = std::make_shared<char>(); }
+  // The handlers guarded so far will not run.
+  void cancel() { alive_ = std::make_shared<char>(); }
 
  private:
   std::shared_ptr<char> alive_ = std::make_shared<char>();
 };
 
 // Shared with the handler of a read, since Windows may write to it until that has run.
-using Inbox = std::shared_ptr<std::vector<char>>;
-inline Inbox make_inbox(std::size_t size) { return std::make_shared<std::vector<char>>(size); }
+using SharedBuffer = std::shared_ptr<std::vector<char>>;
+inline SharedBuffer make_buffer(std::size_t size) {
+  return std::make_shared<std::vector<char>>(size);
+}
 
-// A timer whose action never runs once it has been set again or cancelled, as Asio's can.
+// A timer whose action never runs once it has been set again or cancelled. A plain Asio timer still
+// runs a handler that was already due.
 class Alarm {
  public:
   explicit Alarm(asio::io_context& io) : timer_(io) {}
@@ -65,7 +68,7 @@ class Alarm {
   std::shared_ptr<std::function<void()>> action_;
 };
 
-// One question about one port. It may be destroyed at any time but within its own handlers.
+// One test of one port. It may be destroyed at any time but within its own handlers.
 class Trial {
  public:
   Trial(Path& path, std::uint16_t port) : path_(path) {
@@ -91,7 +94,7 @@ class Trial {
 
   void note_echo(core::Duration round_trip);
 
-  // For an endless trial. Each prints what is news.
+  // For an endless trial. Each prints a line if the state has changed.
   void note_down(core::Instant since, const Verdict& cause);
   void note_up(core::Instant time);
 

@@ -100,7 +100,7 @@ class UdpTrial final : public Trial {
   void read() {
     socket_.async_receive(
         asio::buffer(*inbox_),
-        lifeline_.guard([this, inbox = inbox_](std::error_code error, std::size_t size) {
+        handlers_.guard([this, inbox = inbox_](std::error_code error, std::size_t size) {
           if (error && error != asio::error::message_size) {
             fault(verdict_on_error(error));
           } else {
@@ -149,8 +149,8 @@ class UdpTrial final : public Trial {
   const Messages messages_;
   asio::ip::udp::socket socket_;
   Alarm sender_, deadline_;
-  Lifeline lifeline_;
-  const Inbox inbox_ = make_inbox(std::max<std::size_t>(options_.size + 1, 512));
+  HandlerGuard handlers_;
+  const SharedBuffer inbox_ = make_buffer(std::max<std::size_t>(options_.size + 1, 512));
   std::deque<Sent> recent_;  // The last that were sent, back to the timeout.
   std::uint64_t newest_answered_ = 0;
   std::optional<Instant> unanswered_since_;

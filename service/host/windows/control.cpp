@@ -86,7 +86,7 @@ std::optional<std::string> stats_of(const InstalledService& service, const Progr
   }
 }
 
-// In place of STATS, when no listener gives that.
+// What `status --json` prints when no listener answers STATS.
 std::string published_json(const std::string& name, DWORD state, const std::string& troubles,
                            const std::string& error) {
   using Json = nlohmann::ordered_json;
@@ -115,7 +115,8 @@ void start(const std::string& name, const Program& program) {
 
 void stop_and_wait(const InstalledService& service) {
   const SERVICE_STATUS_PROCESS status = service.settle();
-  if (status.dwCurrentState == SERVICE_STOPPED) {  // Perhaps only until a restart that is queued.
+  if (status.dwCurrentState == SERVICE_STOPPED) {
+    // Windows may have queued a restart after a failure, which this makes end at once.
     return PublishedState(service.launch().name).set_meant_to_be_stopped(true);
   }
   const os::Handle process(OpenProcess(SYNCHRONIZE, FALSE, status.dwProcessId));
@@ -171,7 +172,7 @@ void show_status(const ServiceCommand& command, const Program& program) {
               << '\n';
     if (is_up) {
       std::cout << "process: " << status.dwProcessId << '\n'
-                << whereabouts(published.listeners(), published.log_file());
+                << listener_and_log_lines(published.listeners(), published.log_file());
     }
   }
   if (const auto stats = is_up ? stats_of(service, program) : std::nullopt) {

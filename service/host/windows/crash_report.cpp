@@ -11,7 +11,7 @@ namespace tidepool::service {
 namespace {
 
 std::atomic<void (*)(const std::string&)> reporter = nullptr;
-LPTOP_LEVEL_EXCEPTION_FILTER runtimes_filter = nullptr;
+LPTOP_LEVEL_EXCEPTION_FILTER previous_filter = nullptr;
 
 // The report may itself crash, and other threads may follow the first.
 void report_once(const std::string& cause) {
@@ -40,7 +40,7 @@ LONG WINAPI on_unhandled(EXCEPTION_POINTERS* fault) {
           << record.ExceptionAddress;
     report_once(cause.str());
   }
-  return runtimes_filter ? runtimes_filter(fault) : EXCEPTION_CONTINUE_SEARCH;
+  return previous_filter ? previous_filter(fault) : EXCEPTION_CONTINUE_SEARCH;
 }
 
 }  // namespace
@@ -49,7 +49,7 @@ LONG WINAPI on_unhandled(EXCEPTION_POINTERS* fault) {
 void report_crashes_to(void (*report)(const std::string& cause)) {
   reporter = report;
   std::signal(SIGABRT, &on_abort);
-  runtimes_filter = SetUnhandledExceptionFilter(&on_unhandled);
+  previous_filter = SetUnhandledExceptionFilter(&on_unhandled);
 }
 
 }  // namespace tidepool::service

@@ -14,28 +14,29 @@ const std::string kRead = "0x1200a9";    // Explorer's "Read & execute".
 const std::string kModify = "0x1301bf";  // Explorer's "Modify".
 const std::string kOnlyInherited = "O:BAD:";
 
-// Any user may create folders and files in ProgramData, and keeps control of them.
+// Checks and claims what is in a data folder already. Any user may create folders and files in
+// ProgramData, and keeps control of them.
 class Takeover {
  public:
   Takeover(const DataFolder& folder, Permissions& permissions)
       : folder_(folder), permissions_(permissions) {}
 
-  void inspect(const fs::path& path) const {
-    vet(path);
+  void require_trusted_tree(const fs::path& path) const {
+    require_trusted(path);
     if (!fs::is_directory(path)) return;
-    for (const auto& entry : fs::directory_iterator(path)) inspect(entry.path());
+    for (const auto& entry : fs::directory_iterator(path)) require_trusted_tree(entry.path());
   }
 
-  // From the top down, vetting again, so that nothing can be slipped in behind the walk.
+  // From the top down, checking again, so that nothing can be slipped in behind the walk.
   void claim_contents(const fs::path& path) const {
     for (const auto& entry : fs::directory_iterator(path)) {
-      vet(entry.path());
+      require_trusted(entry.path());
       permissions_.set(entry.path(), kOnlyInherited);
       if (entry.is_directory()) claim_contents(entry.path());
     }
   }
 
-  void vet(const fs::path& path) const {
+  void require_trusted(const fs::path& path) const {
     const Ownership found = permissions_.of(path);
     const std::string name = core::to_utf8(path);
     if (found.is_link) throw std::runtime_error(name + " is a link; remove it and install again");
@@ -85,13 +86,13 @@ void DataFolder::secure(const std::string& service_sid, Permissions& permissions
   const bool already_ours = found.owner == kAdministratorsSid && found.is_protected;
   const Takeover takeover(*this, permissions);
   refuse_if_foreign(*this);
-  if (!already_ours) takeover.inspect(root);
+  if (!already_ours) takeover.require_trusted_tree(root);
 
   // Users may list the top folder, to find the logs, but pass that on to nothing in it.
   permissions.set(root, fmt::format("{}(A;OICI;{};;;{})(A;;{};;;BU)", kAdministered, kRead,
                                     service_sid, kRead));
   if (!already_ours) {
-    takeover.vet(root);
+    takeover.require_trusted(root);
     takeover.claim_contents(root);
   }
   fs::create_directory(jobs());

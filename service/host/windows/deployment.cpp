@@ -30,8 +30,8 @@ fs::path msi_config(const std::string& given) {
   return file;
 }
 
-void bring_config(const fs::path& from, const config::Settings& settings, const fs::path& to,
-                  ConfigCopy& copy) {
+void copy_config(const fs::path& from, const config::Settings& settings, const fs::path& to,
+                 ConfigCopy& copy) {
   const std::size_t changed = copy.copy(from, settings, to);
   std::cout << "files changed in " << core::to_utf8(to.parent_path()) << ": " << changed << '\n';
 }
@@ -65,7 +65,7 @@ void set_up_for_msi(const ServiceCommand& command, const Program& program) {
                   << "; to replace it, add OVERWRITE_CONFIG=1\n";
       } else {
         secure_data_folder(command.name);  // Before any secret is in it.
-        bring_config(source, settings, config, copy);
+        copy_config(source, settings, config, copy);
       }
     }
     if (command.account) restore_account(command.name, Account::named(*command.account));
@@ -85,7 +85,7 @@ void apply_config(const ServiceCommand& command, const Program& program) {
   const fs::path source = path_argument("FILE", command.config_to_copy);
   const config::Settings settings = config::load(source, program.verb_names());
   ConfigCopy copy(copy_dacl);
-  bring_config(source, settings, service.config(), copy);
+  copy_config(source, settings, service.config(), copy);
   set_up(command.name, program);
   if (service.settle().dwCurrentState == SERVICE_STOPPED) {
     config::load(service.config(), program.verb_names());  // Its paths start elsewhere now.

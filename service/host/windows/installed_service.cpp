@@ -34,15 +34,15 @@ InstalledService::InstalledService(const std::string& name, DWORD access)
 
 InstalledService::InstalledService(const std::string& name, Handle handle)
     : handle_(std::move(handle)) {
-  std::vector<QUERY_SERVICE_CONFIGW> room(kMaxConfigBytes / sizeof(QUERY_SERVICE_CONFIGW) + 1);
+  std::vector<QUERY_SERVICE_CONFIGW> buffer(kMaxConfigBytes / sizeof(QUERY_SERVICE_CONFIGW) + 1);
   DWORD needed = 0;
-  if (!QueryServiceConfigW(handle_.get(), room.data(), kMaxConfigBytes, &needed)) {
+  if (!QueryServiceConfigW(handle_.get(), buffer.data(), kMaxConfigBytes, &needed)) {
     fail("cannot read the settings of the service " + name);
   }
-  const auto launch = ServiceLaunch::parse(room.front().lpBinaryPathName);
+  const auto launch = ServiceLaunch::parse(buffer.front().lpBinaryPathName);
   if (!launch) throw std::runtime_error("the service " + name + " belongs to another program");
   launch_ = *launch;
-  account_ = narrow(room.front().lpServiceStartName);
+  account_ = narrow(buffer.front().lpServiceStartName);
 }
 
 InstalledService::Handle InstalledService::open_manager(DWORD access) {

@@ -12,7 +12,7 @@ namespace tidepool::service {
 namespace {
 
 template <typename Write>
-void post(const Write& write) {
+void write_or_warn(const Write& write) {
   try {
     write();
   } catch (const std::exception& error) {
@@ -36,28 +36,28 @@ void PublishedState::publish_serving(const std::vector<net::Listening>& listener
     lines += fmt::format("{} {} {}{}\n", name_of(protocol), address.text(), ports.text(),
                          tls ? " tls" : "");
   }
-  post([&] {
+  write_or_warn([&] {
     key_.set_text(L"Listening", lines);
     key_.set_text(L"Log", core::to_utf8(log_file));
   });
 }
 
 void PublishedState::publish_error(const std::string& error) const {
-  post([&] { key_.set_text(L"Error", error); });
+  write_or_warn([&] { key_.set_text(L"Error", error); });
 }
 
 // The count goes last, because a waiting `reload` reads the error once it changes.
 void PublishedState::publish_reload(const std::string& error) const {
   publish_error(error);
-  post([&] { key_.set_number(L"Reloads", reloads() + 1); });
+  write_or_warn([&] { key_.set_number(L"Reloads", reloads() + 1); });
 }
 
 void PublishedState::publish_troubles(const std::vector<Trouble>& troubles) const {
-  post([&] { key_.set_text(L"Troubles", render_troubles(troubles)); });
+  write_or_warn([&] { key_.set_text(L"Troubles", render_troubles(troubles)); });
 }
 
 void PublishedState::set_meant_to_be_stopped(bool stopped) const {
-  post([&] { key_.set_number(L"Stopped", stopped ? 1 : 0); });
+  write_or_warn([&] { key_.set_number(L"Stopped", stopped ? 1 : 0); });
 }
 
 bool PublishedState::is_meant_to_be_stopped() const { return key_.number(L"Stopped") != 0; }

@@ -15,7 +15,7 @@
 namespace tidepool::service {
 namespace {
 
-// Whether the first entry that speaks of reading, for any of these, allows it.
+// As in Windows, the first entry that allows or denies reading to one of these SIDs decides.
 bool may_read(PACL dacl, const std::vector<PSID>& holders) {
   for (DWORD index = 0; index < dacl->AceCount; ++index) {
     void* found = nullptr;
@@ -32,7 +32,7 @@ bool may_read(PACL dacl, const std::vector<PSID>& holders) {
 }
 
 // A virtual environment is needed whole, and a script with the modules beside it.
-std::filesystem::path folder_to_open(const std::filesystem::path& file) {
+std::filesystem::path folder_to_grant(const std::filesystem::path& file) {
   const std::filesystem::path folder = file.parent_path();
   return folder.filename() == "Scripts" && file.extension() == ".exe" ? folder.parent_path()
                                                                       : folder;
@@ -66,7 +66,7 @@ std::optional<std::string> why_service_cannot_read(const std::string& service,
   return fmt::format(
       "the service's account, {}, cannot read {}; let it with:\n"
       R"x(  icacls "{}" /grant "NT SERVICE\{}:(OI)(CI)RX")x",
-      account, core::to_utf8(file), core::to_utf8(folder_to_open(file)), service);
+      account, core::to_utf8(file), core::to_utf8(folder_to_grant(file)), service);
 }
 
 }  // namespace tidepool::service

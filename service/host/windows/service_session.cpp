@@ -77,7 +77,7 @@ void ServiceSession::serving(const std::vector<Listening>& listeners,
 
 void ServiceSession::started(const std::vector<Listening>& listeners,
                              const std::filesystem::path& log_file) {
-  log_event_(EventId::started, name_ + " started.\n" + whereabouts(listeners, log_file));
+  log_event_(EventId::started, name_ + " started.\n" + listener_and_log_lines(listeners, log_file));
   status_.started();
 }
 

@@ -28,8 +28,8 @@ using namespace std::chrono_literals;
 
 constexpr DWORD kReadRights = FILE_GENERIC_READ | FILE_EXECUTE;
 constexpr DWORD kModifyRights = kReadRights | FILE_GENERIC_WRITE | DELETE;
-constexpr DWORD kItsFiles = OBJECT_INHERIT_ACE | NO_PROPAGATE_INHERIT_ACE;
-constexpr DWORD kItsTree = OBJECT_INHERIT_ACE | CONTAINER_INHERIT_ACE;
+constexpr DWORD kInheritedByFiles = OBJECT_INHERIT_ACE | NO_PROPAGATE_INHERIT_ACE;
+constexpr DWORD kInheritedByTree = OBJECT_INHERIT_ACE | CONTAINER_INHERIT_ACE;
 
 void write_file(const fs::path& path, std::string_view text) {
   fs::create_directories(path.parent_path());
@@ -53,7 +53,7 @@ void grant_run_folder(const fs::path& store, const std::string& sid) {
   try {
     Permissions permissions;
     if (!fs::exists(folder)) return make_private_folder(folder, sid, permissions);
-    grant(folder, sid, kModifyRights, kItsFiles);
+    grant(folder, sid, kModifyRights, kInheritedByFiles);
     make_private_folder(fs::path(store) += "-files", sid, permissions);
   } catch (const std::exception& error) {
     std::cerr << "warning: the service may not be able to store runs: " << error.what() << '\n';
@@ -82,10 +82,11 @@ void grant_outside_access(const fs::path& config, const config::Settings& settin
                           const DataFolder& data, const Program& program, const std::string& sid) {
   const fs::path folder = config.parent_path();
   if (!is_inside(folder, data.root)) {
-    grant(folder, sid, kReadRights, kItsFiles);  // An editor may replace the file.
+    grant(folder, sid, kReadRights, kInheritedByFiles);  // An editor may replace the file.
     grant(config, sid, kReadRights, 0);
     for (const fs::path& needed : files_needed_by(config, settings)) {
-      grant(folder / needed, sid, kReadRights, fs::is_directory(folder / needed) ? kItsTree : 0);
+      grant(folder / needed, sid, kReadRights,
+            fs::is_directory(folder / needed) ? kInheritedByTree : 0);
     }
   }
 
@@ -96,7 +97,7 @@ void grant_outside_access(const fs::path& config, const config::Settings& settin
   if (is_inside(logs, data.logs())) return;
   try {
     fs::create_directories(logs);
-    grant(logs, sid, kModifyRights, kItsFiles);
+    grant(logs, sid, kModifyRights, kInheritedByFiles);
   } catch (const std::exception& error) {
     std::cerr << "warning: the service may not be able to write its log: " << error.what() << '\n';
   }

@@ -10,11 +10,11 @@ namespace tidepool::service {
 void install(const ServiceCommand& command, const Program& program);
 void uninstall(const std::string& name);
 
-// All of those two but creating and deleting the service, which the MSI does for itself.
+// Install and uninstall without creating or deleting the service, which the MSI does for itself.
 void set_up(const std::string& name, const Program& program);
 void clean_up(const std::string& name);
 
-// The first step of set_up(), for those that put files there before the rest.
+// The first step of set_up(), for a caller that copies files in before the other steps.
 void secure_data_folder(const std::string& name);
 
 void set_firewall(const std::string& name, bool on, const Program& program);
