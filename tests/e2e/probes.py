@@ -2,6 +2,7 @@
 
 import os
 import select
+from contextlib import suppress
 from pathlib import Path
 
 from serving import TIDEPOOL, wait_until
@@ -65,6 +66,15 @@ def wait_for_connections(server, count):
 
 def descriptors(server):
     return len(os.listdir(f"/proc/{server.pid}/fd"))
+
+
+def of_each_thread(server, name):
+    """The text of that file in /proc. A thread that ends meanwhile is left out."""
+    texts = []
+    for task in Path(f"/proc/{server.pid}/task").iterdir():
+        with suppress(FileNotFoundError, ProcessLookupError):
+            texts.append((task / name).read_text())
+    return texts
 
 
 def status_fields(pid):

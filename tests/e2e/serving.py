@@ -1,6 +1,7 @@
 """Runs the real server for a test, and talks to it as a client would."""
 
 import http.client
+import itertools
 import json
 import os
 import random
@@ -8,7 +9,7 @@ import re
 import signal
 import socket
 import subprocess
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from server_process import ServerProcess, connect, poll, reset
@@ -25,15 +26,34 @@ def wait_until(condition, what="the condition", timeout=PATIENCE):
     return poll(condition, what, timeout)
 
 
-def free_port():
-    """For a program that cannot take port 0, or a port that must outlast a restart.
+def _own_ports():
+    """Every tenth port, dealt out among pytest's workers, and each used once before any again."""
+    worker = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
+    workers = int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", 1))
+    ports = range(20_000, 32_000, 10)[worker % workers :: workers]
+    return itertools.cycle(random.sample(ports, len(ports)))
 
-    It is below those that the system hands out, which a test running beside this one might get.
+
+_PORTS = _own_ports()
+
+
+def free_range(count):
+    """The first of up to ten ports in a row that are free for both TCP and UDP.
+
+    They are below those that the system hands out, so no test running beside this one gets them.
     """
-    while True:
-        address = ("127.0.0.1", random.randrange(10_000, 32_000))
-        with suppress(OSError), socket.create_server(address):
-            return address[1]
+    assert count <= 10
+    for first in _PORTS:
+        with suppress(OSError), ExitStack() as held:
+            for port in range(first, first + count):
+                for kind in socket.SOCK_STREAM, socket.SOCK_DGRAM:
+                    held.enter_context(socket.socket(type=kind)).bind(("127.0.0.1", port))
+            return first
+
+
+def free_port():
+    """For a program that cannot take port 0, or a port that must outlast a restart."""
+    return free_range(1)
 
 
 def listener(protocol, **settings):

@@ -96,7 +96,7 @@ def test_each_error_has_its_status_and_code(api):
 
 @linux_only
 def test_it_shares_the_queue_and_the_limits_of_the_work_port(serve):
-    pools = {"default": fixed_pool(1, max_wait_ms=50)}
+    pools = {"default": fixed_pool(1, max_wait_ms=1000)}
     server = serve(with_api({"pools": pools, "limits": {"max_connections": 2}}))
     assert request(server, "POST", "/verbs/echo", b"one\ntwo").body == b"one\ntwo"
     occupy(server)

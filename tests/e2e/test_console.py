@@ -113,7 +113,7 @@ def test_a_form_of_every_type_runs_a_script_and_gives_its_results(browser, serve
     assert words[:10] == "word 2026-03-02 3 0.5 north west kg a b --draft".split()
     assert cells(browser, "copy 1#.csv") == [["name", "note"], ["Zoë", 'a; "b"\nc']]
     wait_for_text(browser, ".results", re.escape(MARKUP))
-    assert browser.each("img", "e.naturalWidth") == [1]
+    wait_until(lambda: browser.each("img", "e.naturalWidth") == [1], "the one image")
 
     browser.save_downloads_in(tmp_path / "saved")
     browser.click("[aria-label='Download copy 1#.csv']")
@@ -206,6 +206,7 @@ def test_a_key_is_asked_for_once_and_what_was_typed_outlasts_its_loss(browser, s
     server.wait_for_log("reloaded")
     browser.each("#form-place form", "e.requestSubmit()")  # The page may have noticed already.
     wait_for_text(browser, "#key-mistake", "no longer accepts your key")
+    wait_until(lambda: "had to sign in" in browser.each(".of-form")[0], "the form's own refusal")
     sign_in(browser, "second-secret")
     run_form(browser)
     wait_for_text(browser, ".run", r"(?s)Succeeded.*max.*Copies\s+7.*a long draft")

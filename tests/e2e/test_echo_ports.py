@@ -6,24 +6,13 @@ import re
 import signal
 import socket
 import time
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 
 import pytest
 from platforms import linux_only, platform, serve_on_platform  # noqa: F401
-from serving import PATIENCE, Client, free_port, listener, tidepool, wait_until
+from serving import PATIENCE, Client, free_range, listener, tidepool, wait_until
 
 pytest_plugins = ["wine"]
-
-
-def free_range(count):
-    """The first of so many ports that are free for both TCP and UDP."""
-    while True:
-        first = free_port()
-        with suppress(OSError), ExitStack() as stack:
-            for port in range(first, first + count):
-                for kind in socket.SOCK_STREAM, socket.SOCK_DGRAM:
-                    stack.enter_context(socket.socket(type=kind)).bind(("127.0.0.1", port))
-            return first
 
 
 def udp_client(port, host="127.0.0.1", source=None):

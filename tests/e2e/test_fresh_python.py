@@ -77,7 +77,9 @@ def test_a_spare_preloads_but_does_not_start_the_script(serve, platform, tmp_pat
     assert call(client, "job") == b"True 20"
     save(tmp_path, "model.py", "raise ValueError('no weights')")
     assert "ValueError: no weights" in call(client, "job")
-    assert job_stats(server, "job")["start_error"].endswith("model failed with ValueError")
+    # A spare that loaded the old model may be ready late, which clears the error for a while.
+    error = wait_until(lambda: job_stats(server, "job")["start_error"], "the error")
+    assert error.endswith("model failed with ValueError")
 
 
 @pytest.mark.parametrize("form", ["-m app", "app"])

@@ -123,7 +123,8 @@ def test_a_queued_runs_secret_is_not_shown_when_its_job_stops_hiding_it(serve):
     running, queued = (start(server, "a?password=hunter22") for _ in range(2))
     wait_for_state(server, running, "running")
     server.write_config(config({"type": "integer"}))
-    wait_until(lambda: "takes a whole number" in server.ask("START a?password=x"))
+    server.wait_for_log("reloaded: jobs.a")
+    assert "takes a whole number" in server.ask("START a?password=x")
     open_gate(server)
     wait_for_state(server, queued, "failed")
     assert status(server, queued)["error"] == 'the param "password" is no longer a secret'

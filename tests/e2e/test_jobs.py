@@ -3,7 +3,6 @@
 import json
 import random
 import re
-from pathlib import Path
 
 import pytest
 from examples import blocks, configs, replay
@@ -15,6 +14,7 @@ from probes import (
     framed,
     gated_job,
     is_running,
+    of_each_thread,
     open_gate,
     wait_for_connections,
 )
@@ -36,8 +36,7 @@ def grandchild(server):
 
 
 def children(server):
-    lists = Path(f"/proc/{server.pid}/task").glob("*/children")
-    return [pid for one in lists for pid in one.read_text().split()]
+    return " ".join(of_each_thread(server, "children")).split()
 
 
 @linux_only
@@ -161,6 +160,7 @@ def test_many_runs_leave_no_zombie_or_descriptor(serve):
     for number in range(100):
         assert client.data() == b"%d\n" % number
         assert code(client.line()) == "interrupted"
+    server.wait_for_pool(busy=0)  # The reply does not wait for a program that is slow to go.
     assert children(server) == []
     wait_until(lambda: descriptors(server) <= before, "descriptors to be closed")
 

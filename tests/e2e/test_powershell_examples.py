@@ -3,14 +3,12 @@
 import os
 import re
 import shutil
-import socket
 import subprocess
-from contextlib import ExitStack, suppress
 
 import pytest
 from examples import blocks, configs
 from scripts import QUIET_POWERSHELL, pwsh, python
-from serving import PATIENCE, ROOT, TIDEPOOL, free_port
+from serving import PATIENCE, ROOT, TIDEPOOL, free_range
 
 pytestmark = pytest.mark.not_sanitized("tests the docs and a script")
 
@@ -59,18 +57,9 @@ def test_the_job_examples(serve):
     assert printed == [line for line in lines if not line.startswith("$ ")]
 
 
-def four_free_ports():
-    while True:
-        first = free_port()
-        with suppress(OSError), ExitStack() as held:
-            for port in range(first, first + 4):
-                held.enter_context(socket.create_server(("127.0.0.1", port)))
-            return first
-
-
 def test_the_workflows_feature_check(serve):
     server = serve(env=os.environ | QUIET_POWERSHELL)
     shutil.copytree(ROOT / "installer/jobs", server.folder / "jobs")
-    arguments = TIDEPOOL, server.config_file, python(), four_free_ports()
+    arguments = TIDEPOOL, server.config_file, python(), free_range(4)
     printed = powershell("-File", ROOT / ".github/features.ps1", *arguments, cwd=server.folder)
     assert printed[-1] == "ok: a listener moves though it had a connection"

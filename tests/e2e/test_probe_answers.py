@@ -53,7 +53,7 @@ def test_the_largest_size_comes_back_whole(command, far_end):
 def test_size_blames_the_mtu_only_if_a_small_message_echoes(command, far_end, relays):
     narrow = relays.udp(far_end.port("udp-echo"), lambda _, data: [data] * (len(data) <= 1200))
     dead = relays.udp(far_end.port("udp-echo"), lambda _, data: [])
-    options = "--udp", "--size", 1201, "--timeout-ms", 600
+    options = "--udp", "--size", 1201, "--timeout-ms", 2000
     assert "check the MTU" in probe(command, narrow, *options)["meaning"]
     assert "MTU" not in probe(command, dead, *options)["meaning"]
 
@@ -73,7 +73,7 @@ def test_loss_is_the_paths_only_if_it_stays_at_a_lower_rate(command, far_end, re
 @linux_only
 def test_a_port_that_answers_none_of_the_gentler_try_is_down(command, far_end, relays):
     dying = relays.udp(far_end.port("udp-echo"), lambda n, data: [data] * (n < 5))
-    report = probe(command, dying, "--udp", "--count", 10, "--timeout-ms", 1000)
+    report = probe(command, dying, "--udp", "--count", 10, "--timeout-ms", 2000)
     assert (report["result"], report["sent"], report["received"]) == ("timeout", 10, 0)
     assert report["other_try"]["loss_percent"] >= 50 and not report["depended_on_rate"]
 
@@ -88,7 +88,7 @@ def test_a_port_that_answers_none_of_the_gentler_try_is_down(command, far_end, r
 @linux_only
 def test_a_port_that_echoes_small_messages_is_not_said_to_lack_an_echo(command, far_end, relays):
     narrow = relays.tcp(far_end.port("echo"), lambda data: data * (len(data) <= 1200))
-    result = command("probe", "127.0.0.1", narrow, "--size", 8000, "--timeout-ms", 1000)
+    result = command("probe", "127.0.0.1", narrow, "--size", 8000, "--timeout-ms", 2000)
     assert "64 bytes echo" in result.stdout and "--connect" not in result.stderr
 
 
@@ -114,7 +114,7 @@ def test_idle_makes_do_with_the_connections_that_a_server_takes(command, relays)
         ("--count 100000 --interval-ms 10 --udp", " 0% lost"),
         ("--count 100000 --connect", "connect time min"),
         ("--throughput --seconds 600", "Mbit/s echoed"),
-        ("--idle 600", "s of silence"),
+        ("--idle 60", "s of silence"),
     ],
 )
 def test_ctrl_c_prints_what_it_has(far_end, program, spawn, relays, options, figure):
@@ -127,7 +127,8 @@ def test_ctrl_c_prints_what_it_has(far_end, program, spawn, relays, options, fig
         port = relays.tcp(far_end.port("echo"), lambda data: seen.append(1) or data)
     words = [*program[0], "probe", "127.0.0.1", port, *options.split()]
     running = spawn(words, stdout=subprocess.PIPE, text=True, **program[1])
-    wait_until(lambda: len(seen) >= 20, "the probe to be under way")
+    # --idle has no figure until its 20 connections have echoed, which a 21st echo proves.
+    wait_until(lambda: len(seen) > 20, "the probe to be under way")
     time.sleep(0.3)  # Nothing shows that the last of those has reached it.
     running.send_signal(signal.SIGINT)
     assert figure in running.communicate(timeout=PATIENCE)[0] and running.returncode == 0

@@ -37,7 +37,7 @@ def results(reports):
 def test_connect_tells_open_from_dropped_and_rejected(network, probe):
     network.serve_echo("7100-7102")
     network.far.filter("tcp dport 7101 drop; tcp dport 7102 reject with tcp reset")
-    reports = probe("7100-7103", "--connect", "--timeout-ms", 700)
+    reports = probe("7100-7103", "--connect", "--timeout-ms", 2000)
     assert results(reports) == ["open", "timeout", "refused", "refused"]
     assert not any(report["depended_on_rate"] for report in reports)
 
@@ -73,7 +73,7 @@ def test_size_finds_a_black_hole(network, probe, protocol):
     network.serve_echo("7100")
     network.far.filter("meta length > 1200 drop")
     assert results(probe(7100, "--size", 1100, *protocol)) == ["ok"]
-    [report] = probe(7100, "--size", 1400, "--timeout-ms", 900, *protocol)
+    [report] = probe(7100, "--size", 1400, "--timeout-ms", 2000, *protocol)
     assert report["result"] == "timeout" and "check the MTU" in report["meaning"]
 
 

@@ -14,12 +14,15 @@ from serving import Client, fixed_pool, free_port, listener, wait_until
 pytest_plugins = ["wine"]
 
 
-def reload(server, config):
-    """Returns once the log says that a change has applied."""
-    before = server.log().count("reloaded: ")
+def reload(server, config, last_line="reloaded: "):
+    """Returns once the log says that a change has applied.
+
+    Where a change has several lines, a late one could pass for the next reload's, so name the last.
+    """
+    before = server.log().count(last_line)
     server.write_config(config)
     server.signal(signal.SIGHUP)
-    wait_until(lambda: server.log().count("reloaded: ") > before, "the reload")
+    wait_until(lambda: server.log().count(last_line) > before, "the reload")
 
 
 def reload_error(server):
@@ -154,10 +157,10 @@ def test_a_port_moves_between_localhost_and_every_address(serve):
     port = free_port()
     server = serve(config("localhost"))
     client = server.connect()
-    reload(server, config("*"))
+    reload(server, config("*"), "listeners: added")
     for host in ("127.0.0.1", "127.0.0.2", "::1"):
         assert server.connect(host=host).ask("PING") == "OK PONG"
-    reload(server, config("localhost"))
+    reload(server, config("localhost"), "listeners: added")
     with pytest.raises(ConnectionRefusedError):
         server.connect(host="127.0.0.2")
     assert server.ask("PING") == client.ask("PING") == "OK PONG"

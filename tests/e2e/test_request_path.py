@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 from platforms import linux_only, platform, serve_on_platform  # noqa: F401
-from probes import code, codes, gated_job, open_gate, wait_for_connections
+from probes import code, codes, gated_job, of_each_thread, open_gate, wait_for_connections
 from serving import fixed_pool, wait_until
 
 pytest_plugins = ["wine"]
@@ -24,8 +24,7 @@ def resident_bytes(server):
 
 
 def io_threads(server):
-    tasks = Path(f"/proc/{server.pid}/task").iterdir()
-    return sum((task / "comm").read_text() == "io\n" for task in tasks)
+    return of_each_thread(server, "comm").count("io\n")
 
 
 def outcomes(server):
@@ -45,6 +44,7 @@ def test_a_request_behind_a_slow_one_and_a_large_reply_is_answered(serve):
     client.data()
     assert len(client.line()) == 3 + 2 * MIB
     assert client.line() == "OK third"
+    server.wait_for_pool(completed=3)  # A job answers before its pool counts it.
     assert outcomes(server) == {"ok": 3}
 
 

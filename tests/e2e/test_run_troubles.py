@@ -1,6 +1,7 @@
 """What the status page, `tidepool status` and the log say of runs, jobs and keys."""
 
 import json
+import signal
 import subprocess
 import sys
 from datetime import date, timedelta
@@ -56,6 +57,9 @@ def test_queued_runs_that_fail_because_their_job_changed_are_told(serve, tmp_pat
     changed = {"export": job | {"params": {"year": {}}}}
     server.write_config({"jobs": changed if kind == "job_failing" else {}})
     server.wait_for_log("reloaded")
+    # The monitor dates the change just after that line, and ignores a run that began before.
+    server.signal(signal.SIGHUP)
+    server.wait_for_log("nothing changed")
     (tmp_path / "go").touch()
     wait_for_state(server, queued, "failed")
     assert "runs --job export --state failed" in wait_for_trouble(server, kind)["detail"]
@@ -96,7 +100,7 @@ def test_a_resize_by_the_config_is_the_last_change_of_size(serve):
     server = serve({"pools": {"default": fixed_pool(2)}})
     server.write_config({"pools": {"default": fixed_pool(5)}})
     server.wait_for_pool(workers=5)
-    last = history(server)["pools"]["default"]["decisions"][-1]
+    last = wait_until(lambda: history(server)["pools"]["default"]["decisions"], "the decision")[-1]
     assert (last["from"], last["to"], last["reason"]) == (2, 5, "config")
 
 

@@ -1,5 +1,6 @@
 """Large input and output go through files beside the store, which do not outlast their runs."""
 
+import glob
 import hashlib
 import random
 
@@ -26,7 +27,8 @@ def config(tmp_path):
 
 
 def spooled(folder):
-    return list(folder.glob("store/runs.db-files/*/*"))
+    """Path.glob would raise if a run's folder were deleted while it looks."""
+    return [folder / name for name in glob.glob("store/runs.db-files/*/*", root_dir=folder)]
 
 
 def same(content):

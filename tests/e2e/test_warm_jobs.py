@@ -69,6 +69,7 @@ def test_a_fault_costs_that_run_alone(serve, job):
         assert call(client, "job") == call(client, "job")
         assert call(client, "job", action=action) == reply
     assert call(client, "job").split()[1] == b"None"
+    wait_until(lambda: job_stats(server, "job")["processes"] == 1, "the stopped process to go")
     counts = dict(ok=7, failed=1, interrupted=2, running=0, processes=1, processes_started=4)
     assert counts.items() <= job_stats(server, "job").items()
 
