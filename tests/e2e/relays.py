@@ -2,16 +2,11 @@
 
 import select
 import socket
-import struct
 import threading
 from contextlib import suppress
 
 import pytest
-
-
-def reset(connection):
-    connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
-    connection.close()
+from server_process import reset
 
 
 class Relays:

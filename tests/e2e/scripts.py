@@ -12,6 +12,15 @@ from probes import framed
 TOOLS = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "tidepool"
 QUIET_POWERSHELL = {"POWERSHELL_TELEMETRY_OPTOUT": "1", "POWERSHELL_UPDATECHECK": "Off"}
 
+# What a job needs to run a Python script in each way. As a function, it must have a work().
+FRESH = {"warm": "python", "max_runs": 1}
+PYTHON_MODES = {
+    "cold": {},
+    "fresh": FRESH,
+    "warm": {"warm": "python"},
+    "function": {"function": "work"},
+}
+
 
 def tool(path):
     assert (TOOLS / path).exists(), f"{TOOLS / path} is missing; run ./dev setup"

@@ -70,6 +70,17 @@ def tidepool(*arguments, stdin=b""):
     return subprocess.run(command, input=stdin, capture_output=True, timeout=2 * PATIENCE)
 
 
+def check(folder, config):
+    """Saves a config in the folder, and runs `tidepool check` on it."""
+    (folder / "tidepool.json").write_text(json.dumps(config))
+    return tidepool("check", "--config", folder / "tidepool.json")
+
+
+def is_listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
 class Client:
     """One TCP connection. Lines are text without their LF; all else is bytes."""
 

@@ -6,7 +6,7 @@ import time
 import pytest
 from platforms import platform, serve_on_platform  # noqa: F401
 from probes import child_job, code, codes, framed
-from serving import Client, listener, tidepool
+from serving import Client, check, listener, tidepool
 
 pytest_plugins = ["wine"]
 
@@ -22,11 +22,6 @@ def is_served(port, request=b"PING\n", **options):
             return client.read(1) != b""
         except ConnectionError:
             return False
-
-
-def check(folder, config):
-    (folder / "tidepool.json").write_text(json.dumps(config))
-    return tidepool("check", "--config", folder / "tidepool.json")
 
 
 def test_the_default_listeners_are_on_loopback(tmp_path):

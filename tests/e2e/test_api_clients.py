@@ -2,7 +2,6 @@
 
 import json
 import os
-import socket
 import subprocess
 import sys
 
@@ -11,7 +10,7 @@ from calling import key, output_at_end, with_api
 from examples import blocks, configs
 from probes import JOB_CHILD, child_job
 from scripts import QUIET_POWERSHELL, pwsh, python
-from serving import PATIENCE, free_port, wait_until
+from serving import PATIENCE, free_port, is_listening, wait_until
 
 pytest_plugins = ["wine"]
 
@@ -88,12 +87,7 @@ def test_behind_haproxy_a_job_sees_the_real_client_and_allow_applies_to_it(serve
         f" server one {server.address('api')} send-proxy-v2\n"
     )
     spawn(["haproxy", "-db", "-f", tmp_path / "haproxy.cfg"])
-
-    def accepts():
-        with socket.socket() as probe:
-            return probe.connect_ex(("127.0.0.1", port)) == 0
-
-    wait_until(accepts, "HAProxy to listen")
+    wait_until(lambda: is_listening(port), "HAProxy to listen")
     call = ["curl", "-sS", "-d", "", "-u", ":s", "-H", "Host: jobs.example"]
     call += [f"http://127.0.0.1:{port}/jobs/peer", "--interface"]
     assert output_of(*call, "127.0.0.77").startswith("127.0.0.77:")

@@ -2,7 +2,7 @@
 
 import json
 
-from serving import listener, tidepool
+from serving import check, listener
 
 
 def issuer_for(authority, days):
@@ -18,14 +18,9 @@ def site(authority, *chain):
     return {"listeners": [listener("work", tls=tls), listener("http")]}
 
 
-def check(config, folder):
-    (folder / "tidepool.json").write_text(json.dumps(config))
-    return tidepool("check", "--config", folder / "tidepool.json")
-
-
 def test_an_expired_issuer_fails_the_check_and_is_a_trouble(authority, serve, tmp_path):
     config = site(authority, issuer_for(authority, -1))
-    checked = check(config, tmp_path)
+    checked = check(tmp_path, config)
     assert checked.returncode == 2 and b"its issuer CN=issuer expired at" in checked.stderr
     stats = serve(config).stats()
     assert stats["certificates"][0]["days_left"] < 0
@@ -41,4 +36,4 @@ def test_the_days_left_are_those_of_the_first_to_end(authority, serve):
 def test_expired_certificates_that_a_client_would_not_use_do_no_harm(authority, tmp_path):
     authority.issue("stranger", days=-1)
     config = site(authority, issuer_for(authority, -1), "stranger.crt", "issuer.crt")
-    assert check(config, tmp_path).returncode == 0
+    assert check(tmp_path, config).returncode == 0

@@ -11,7 +11,7 @@ from calling import get_json, output_at_end, request, start, with_api
 from platforms import linux_only, platform, serve_on_platform  # noqa: F401
 from probes import child_job, gated_job
 from runs import stored_at
-from scripts import QUIET_POWERSHELL, call, pwsh, python, save
+from scripts import PYTHON_MODES, QUIET_POWERSHELL, call, pwsh, python, save
 from serving import fixed_pool, tidepool, wait_until
 
 pytest_plugins = ["wine"]
@@ -41,12 +41,7 @@ PARAMS = {
     "since": {"type": "date", "default": "2026-03-02"},
     "password": {"secret": True, "required": False},
 }
-MODES = {
-    "cold": {},
-    "fresh": {"warm": "python", "max_runs": 1},
-    "warm": {"warm": "python", "max_runs": 0},
-    "function": {"function": "work"},
-}
+MODES = PYTHON_MODES | {"warm": {"warm": "python", "max_runs": 0}}
 MULTIPART = {"Content-Type": "multipart/form-data; boundary=b"}
 
 

@@ -8,13 +8,12 @@ import pytest
 import python_cases as cases
 from calling import request, with_api
 from platforms import linux_only, platform, serve_on_platform  # noqa: F401
-from scripts import call, job_stats, python, save
+from scripts import FRESH, call, job_stats, python, save
 from serving import tidepool, wait_until
 
 pytest_plugins = ["wine"]
 
 INPUT = "first\r\n王小明\nlast".encode()
-FRESH = {"warm": "python", "max_runs": 1}
 
 
 def serve_pair(serve, job):
@@ -92,30 +91,6 @@ def test_a_package_and_a_folder_run_in_every_mode(serve, platform, form):  # noq
     cold = call(client, "cold")
     assert b"__main__.py" in cold
     assert [call(client, job) for job in ("fresh", "warm", "warm")] == [cold] * 3
-
-
-@pytest.mark.parametrize("mode", [{}, FRESH, {"warm": "python"}, {"function": "main"}], ids=str)
-def test_a_stop_runs_finally(serve, platform, tmp_path, mode):  # noqa: F811
-    script = """
-        import time
-        def main():
-            try:
-                open("began", "w").close()
-                while True:
-                    time.sleep(0.05)
-            finally:
-                open("tidied", "w").close()
-        if __name__ == "__main__":
-            main()
-    """
-    save(tmp_path, "script.py", script)
-    job = {"command": [python(platform), "../script.py"], "grace_ms": 30_000, **mode}
-    server = serve({"jobs": {"job": job}})
-    client = server.connect()
-    client.send("RUN job")
-    wait_until((server.folder / "began").exists, "the script's start")
-    client.reset()
-    wait_until((server.folder / "tidied").exists, "the script to tidy up")
 
 
 @linux_only

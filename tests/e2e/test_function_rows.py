@@ -1,11 +1,11 @@
 """Tiny runs of a function go to a process several at a time, and none can tell."""
 
-import hashlib
 import json
 import random
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from calling import key
 from platforms import linux_only, platform, serve_on_platform  # noqa: F401
 from scripts import job_stats, python, save
 from serving import fixed_pool, wait_until
@@ -135,10 +135,7 @@ def test_each_run_of_a_mixed_load_is_made_once_and_has_its_own_result(serve_rows
 
 @linux_only
 def test_a_row_keeps_to_one_key_and_to_max_runs(serve_rows):
-    keys = {
-        name: {"sha256": hashlib.sha256(name.encode()).hexdigest(), "jobs": ["job"]}
-        for name in ("ann", "bob")
-    }
+    keys = {name: key(name, jobs=["job"]) for name in ("ann", "bob")}
     server = serve_rows(workers=1, auth={"keys": keys}, max_runs=150)
 
     def call_as(name):

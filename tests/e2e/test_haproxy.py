@@ -12,7 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from probes import child_job
-from serving import PATIENCE, ROOT, Client, fixed_pool, free_port, wait_until
+from serving import PATIENCE, ROOT, Client, fixed_pool, free_port, is_listening, wait_until
 
 HOSTS = {"A": "127.0.0.11", "B": "127.0.0.12", "C": "127.0.0.13"}
 
@@ -35,10 +35,7 @@ def self_signed_certificate(file):
 class Cluster:
     def __init__(self, serve, spawn, folder, **extra):
         self._serve, self._folder, self._extra = serve, folder, extra
-        ports = set()
-        while len(ports) < 9:
-            ports.add(free_port())
-        self.plain_port, self.tls_port, *others = ports
+        self.plain_port, self.tls_port, *others = (free_port() for _ in range(9))
         self._ports = dict(zip(("work", "http", "agent"), others))
         self.run_ports = dict(zip(("RUNS", *HOSTS), others[3:]))
         self.pem = self_signed_certificate(folder / "tidepool.pem")
@@ -55,11 +52,7 @@ class Cluster:
         spawn(
             ["haproxy", "-db", "-f", ROOT / "installer/haproxy.cfg"], env=os.environ | environment
         )
-        wait_until(self._accepts, "HAProxy to listen")
-
-    def _accepts(self):
-        with socket.socket() as probe:
-            return probe.connect_ex(("127.0.0.1", self.tls_port)) == 0
+        wait_until(lambda: is_listening(self.tls_port), "HAProxy to listen")
 
     def start(self, name):
         config = documented_config() | {"pools": {"default": fixed_pool(4)}} | self._extra

@@ -7,7 +7,7 @@ from calling import get_json, request, with_api
 from probes import child_job, gated_job, open_gate
 from runs import ask_json, ids, start, status, wait_for_state
 from scripts import call
-from serving import tidepool, wait_until
+from serving import check, tidepool, wait_until
 
 FOLDER = {"job_folder": "jobs"}
 
@@ -25,12 +25,6 @@ def wait_for_jobs(server, *names):
 
 def troubles(server):
     return json.dumps(server.stats()["troubles"])
-
-
-def check(folder, config):
-    (folder / "tidepool.json").write_text(json.dumps(config))
-    result = tidepool("check", "--config", folder / "tidepool.json")
-    return result.returncode, result.stderr.decode()
 
 
 def test_a_wrong_job_file_is_a_trouble_while_its_last_good_version_serves(serve):
@@ -104,8 +98,8 @@ def test_a_param_in_later_code_fails_check_and_refuses_only_that_job(serve):
 
 def test_check_warns_of_a_slip_and_refuses_a_schedule_that_cannot_run(tmp_path):
     job = child_job("arguments", "{regoin}", params={"region": {"default": "north"}})
-    code, said = check(tmp_path, {"jobs": {"a": job}})
-    assert code == 0 and "did you mean {region}?" in said
+    checked = check(tmp_path, {"jobs": {"a": job}})
+    assert checked.returncode == 0 and b"did you mean {region}?" in checked.stderr
 
     job = child_job("arguments", "{region}", params={"region": {}})
     for schedule, advice in (
@@ -113,8 +107,8 @@ def test_check_warns_of_a_slip_and_refuses_a_schedule_that_cannot_run(tmp_path):
         ("0 2 * * *", '"region" is required'),
         ([{"cron": "0 2 * * *", "params": {"region": "-r"}}], "as an option does"),
     ):
-        code, said = check(tmp_path, {"jobs": {"a": {**job, "schedule": schedule}}})
-        assert code == 2 and advice in said
+        checked = check(tmp_path, {"jobs": {"a": {**job, "schedule": schedule}}})
+        assert checked.returncode == 2 and advice in checked.stderr.decode()
 
 
 def test_on_failure_starts_one_run_though_the_jobs_name_each_other(serve):

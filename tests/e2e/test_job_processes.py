@@ -1,20 +1,19 @@
 """Which process a call gets: spares, starts that outlive callers, keys, and functions."""
 
-import hashlib
 import os
 import signal
 import zipapp
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from calling import key
 from platforms import linux_only, platform, serve_on_platform  # noqa: F401
 from probes import is_running
-from scripts import call, job_stats, python, save
+from scripts import FRESH, call, job_stats, python, save
 from serving import fixed_pool, wait_until
 
 pytest_plugins = ["wine"]
 
-FRESH = {"warm": "python", "max_runs": 1}
 
 # Its import waits while the file `hold` exists.
 SLOW_MODULE = """
@@ -97,10 +96,7 @@ def test_a_call_takes_a_process_that_comes_free_before_its_own_has_started(serve
 @linux_only
 @pytest.mark.parametrize("most", [1, 2])
 def test_a_process_serves_one_key(serve, job, most):
-    keys = {
-        name: {"sha256": hashlib.sha256(name.encode()).hexdigest(), "jobs": ["job"]}
-        for name in ("ann", "bob")
-    }
+    keys = {name: key(name, jobs=["job"]) for name in ("ann", "bob")}
     server = serve({"jobs": {"job": job | {"max_concurrent": most}}, "auth": {"keys": keys}})
     clients = {name: server.connect() for name in keys}
     for name, client in clients.items():

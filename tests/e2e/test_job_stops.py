@@ -4,66 +4,48 @@ import json
 import os
 
 import pytest
+import tidying
 from platforms import linux_only, platform, serve_on_platform  # noqa: F401
 from probes import is_running
 from runs import start, wait_for_state
-from scripts import QUIET_POWERSHELL, call, pwsh, python, save
+from scripts import PYTHON_MODES, QUIET_POWERSHELL, call, pwsh, python, save
 from serving import wait_until
 
 pytest_plugins = ["wine"]
 
-TIDY = """
-    import os, time
-
-    def work():
-        try:
-            open("begun", "w").close()
-            while True:
-                time.sleep(0.05)
-        finally:
-            open("tidied", "w").close()
-
-    if __name__ == "__main__":
-        work()
-"""
-
-MODES = {
-    "cold": {},
-    "fresh": {"warm": "python", "max_runs": 1},
-    "warm": {"warm": "python"},
-    "function": {"function": "work"},
-}
-
 
 def cancel_once_begun(server, job):
     run = start(server, job)
-    wait_until((server.folder / "begun").exists, "the script to begin")
+    tidying.wait_until_begun(server, job)
     assert server.ask(f"CANCEL {run}").startswith("OK")
     return run
 
 
-@pytest.mark.parametrize("mode", MODES)
-def test_a_cancelled_script_tidies_up(serve, platform, tmp_path, mode):  # noqa: F811
-    save(tmp_path, "tidy.py", TIDY)
-    job = {"command": [python(platform), "../tidy.py"], "grace_ms": 20000, **MODES[mode]}
+@pytest.mark.parametrize("mode", PYTHON_MODES)
+@pytest.mark.parametrize("cause", ["cancel", "reset"])
+def test_a_stopped_script_tidies_up(serve, platform, tmp_path, mode, cause):  # noqa: F811
+    save(tmp_path, "tidy.py", tidying.PYTHON)
+    job = {"command": [python(platform), "../tidy.py"], "grace_ms": 20000, **PYTHON_MODES[mode]}
     server = serve({"jobs": {"job": job}})
-    wait_for_state(server, cancel_once_begun(server, "job"), "cancelled")
-    wait_until((server.folder / "tidied").exists, "the finally block")
+    if cause == "cancel":
+        wait_for_state(server, cancel_once_begun(server, "job"), "cancelled")
+    else:
+        tidying.leave_once_begun(server, "job")
+    tidying.wait_until_tidied(server, "job")
 
 
 def test_a_script_of_the_installed_service_tidies_up(new_service):
     service = new_service("pool-test")
     service.do("install")
-    save(service.folder, "tidy.py", TIDY)
+    save(service.folder, "tidy.py", tidying.PYTHON)
     job = {"command": [python("windows"), "tidy.py"], "grace_ms": 20000}
-    service.write_config({"jobs": {mode: job | keys for mode, keys in MODES.items()}})
+    service.write_config({"jobs": {mode: job | keys for mode, keys in PYTHON_MODES.items()}})
     service.do("start")
-    for mode in MODES:
+    for mode in PYTHON_MODES:
         cancel_once_begun(service, mode)
-        wait_until((service.folder / "tidied").exists, f"the finally block, {mode}")
+        tidying.wait_until_tidied(service, mode)
         wait_until(lambda name=mode: not running(service, name), "the run's end")
-        for mark in "begun", "tidied":
-            (service.folder / mark).unlink()
+        tidying.remove_marks(service)
     service.do("stop")
 
 
@@ -73,10 +55,10 @@ def running(server, job):
 
 @linux_only
 def test_a_shells_trap_runs_and_one_that_will_not_stop_is_killed(serve):
-    script = "trap 'echo >>trapped' INT; echo $$ >pid; mv pid begun; while :; do sleep 0.05; done"
+    script = "trap 'echo >>trapped' INT; echo $$ >pid; mv pid began; while :; do sleep 0.05; done"
     server = serve({"jobs": {"job": {"command": ["sh", "-c", script], "grace_ms": 1500}}})
     cancel_once_begun(server, "job")
-    shell = int((server.folder / "begun").read_text())
+    shell = int((server.folder / "began").read_text())
     wait_until(lambda: not is_running(shell), "the kill")
     assert (server.folder / "trapped").read_text() == "\n"
 
@@ -84,12 +66,12 @@ def test_a_shells_trap_runs_and_one_that_will_not_stop_is_killed(serve):
 @linux_only
 @pytest.mark.not_sanitized("tests PowerShell")
 def test_powershell_tidies_up(serve, tmp_path):
-    save(tmp_path, "tidy.ps1", "try { 1 > begun; Start-Sleep 100 } finally { 1 > tidied }")
+    save(tmp_path, "tidy.ps1", tidying.POWERSHELL)
     command = [pwsh(), "-NoProfile", "-File", "../tidy.ps1"]
     job = {"command": command, "grace_ms": 20000, "env": QUIET_POWERSHELL}
     server = serve({"jobs": {"job": job}})
     cancel_once_begun(server, "job")
-    wait_until((server.folder / "tidied").exists, "the finally block")
+    tidying.wait_until_tidied(server, "job")
 
 
 @linux_only

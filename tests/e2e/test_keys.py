@@ -19,7 +19,7 @@ from calling import (
     with_api,
 )
 from probes import child_job, code
-from serving import listener, tidepool
+from serving import check, listener, tidepool
 
 JOBS = {"who": child_job("variables", "TIDEPOOL_CALLER"), "cat": child_job("cat")}
 KEYS = {
@@ -37,11 +37,6 @@ def signed_in(server, secret):
     client = server.connect()
     assert client.ask(f"AUTH {secret}") == "OK"
     return client
-
-
-def check(tmp_path, config):
-    (tmp_path / "tidepool.json").write_text(json.dumps(config))
-    return tidepool("check", "--config", tmp_path / "tidepool.json")
 
 
 def test_a_new_key_works_as_it_is_printed_and_its_secret_is_kept_nowhere(serve):

@@ -5,8 +5,8 @@ import json
 import os
 
 import pytest
+import tidying
 from scripts import QUIET_POWERSHELL, call, job_stats, pwsh, save
-from serving import wait_until
 from test_warm_powershell import CASES, INPUT, LAST_CASES
 
 pytestmark = pytest.mark.not_sanitized("tests the runner")
@@ -105,12 +105,9 @@ def test_a_table_has_no_colour_and_the_servers_modules_are_not_offered(serve, tm
 
 @every_mode
 def test_a_stop_runs_finally(serve_script, mode):
-    source = "try { $null = New-Item began; Start-Sleep 100 } finally { $null = New-Item tidied }"
-    server, client = serve_script(source, mode, grace_ms=30_000)
-    client.send("RUN job")
-    wait_until((server.folder / "began").exists, "the script's start")
-    client.reset()
-    wait_until((server.folder / "tidied").exists, "the script to tidy up")
+    server, _ = serve_script(tidying.POWERSHELL, mode, grace_ms=30_000)
+    tidying.leave_once_begun(server, "job")
+    tidying.wait_until_tidied(server, "job")
 
 
 def test_a_transcript_ends_with_its_run(serve_script):

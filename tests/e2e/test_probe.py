@@ -9,7 +9,7 @@ import time
 
 import pytest
 from platforms import linux_only, platform, serve_on_platform  # noqa: F401
-from relays import reset
+from server_process import reset
 from serving import PATIENCE, free_port, listener, tidepool, wait_until
 
 pytest_plugins = ["wine"]

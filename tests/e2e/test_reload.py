@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from platforms import linux_only, platform, serve_on_platform  # noqa: F401
 from probes import child_job, code, codes, gated_job, occupy, open_gate
-from serving import Client, fixed_pool, free_port, listener, wait_until
+from serving import Client, fixed_pool, free_port, is_listening, listener, wait_until
 
 pytest_plugins = ["wine"]
 
@@ -31,11 +31,6 @@ def reload_error(server):
 
 def edited(server, **sections):
     return json.dumps({**json.loads(server.config_file.read_text()), **sections})
-
-
-def is_listening(port):
-    with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
 def test_renaming_over_the_file_is_enough_and_the_log_says_what_changed(server):

@@ -2,33 +2,26 @@
 
 import json
 
+import tidying
 from scripts import QUIET_POWERSHELL, call, python, save, tool
-from serving import wait_until
 
 pytest_plugins = ["wine"]
 
-PYTHON = """
-    import os, sys, time
+PYTHON = f"""{tidying.PYTHON_FUNCTION}
+    import os, sys
     def main(who, body):
         if who == "hang":
-            try:
-                open("began", "w").close()
-                while True:
-                    time.sleep(0.05)
-            finally:
-                open("tidied", "w").close()
+            work()
         if who == "fail":
             raise ValueError("no customer")
-        return f"{who} {len(body)} {os.environ['TIDEPOOL_PARAM_WHO']}"
+        return "%s %d %s" % (who, len(body), os.environ["TIDEPOOL_PARAM_WHO"])
     if __name__ == "__main__":
         print(main(sys.argv[1], sys.stdin.read()), end="")
 """
-POWERSHELL = """
+POWERSHELL = f"""
     param($Who)
-    if ($Who -eq 'hang') {
-        try { $null = New-Item began; Start-Sleep 100 } finally { $null = New-Item tidied }
-    }
-    if ($Who -eq 'fail') { throw 'no customer' }
+    if ($Who -eq 'hang') {{ {tidying.POWERSHELL} }}
+    if ($Who -eq 'fail') {{ throw 'no customer' }}
     "$Who $([Console]::In.ReadToEnd().Length) $env:TIDEPOOL_PARAM_WHO"
 """
 OBJECTS = """
@@ -66,12 +59,9 @@ def check_answers_and_stops(service, jobs):
                 assert reply.rstrip() == f"{who} {size} {who}".encode(), job
             failure = call(client, job, who="fail")
             assert failure.startswith("ERR failed exit code 1: ") and "no customer" in failure, job
-            client.send(f"RUN {job}?who=hang")
-            wait_until((service.folder / "began").exists, f"the {job} script's start")
-            client.reset()
-        wait_until((service.folder / "tidied").exists, f"the {job} script to tidy up")
-        for name in "began", "tidied":
-            (service.folder / name).unlink()
+        tidying.leave_once_begun(service, f"{job}?who=hang")
+        tidying.wait_until_tidied(service, job)
+        tidying.remove_marks(service)
     service.do("stop")
 
 
