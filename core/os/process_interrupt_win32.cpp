@@ -4,6 +4,8 @@
 #include <string>
 #include <string_view>
 
+#include "core/os/wide_win32.h"
+
 // Only a process that is attached to a console can send Ctrl+C there, and a process has at most one
 // console for all its threads. So a short-lived copy of this program does the sending.
 namespace tidepool::os {
@@ -26,17 +28,23 @@ const struct CtrlCSender {
 
 }  // namespace
 
-void send_ctrl_c(DWORD process_id) {
-  constexpr DWORD kLongestPath = 32768;
-  std::wstring self(kLongestPath, L'\0');
-  self.resize(GetModuleFileNameW(nullptr, self.data(), kLongestPath));
-  std::wstring line = std::wstring(kSenderLine) + std::to_wstring(process_id);
+void send_ctrl_c(HANDLE process) {
+  std::wstring line = std::wstring(kSenderLine) + std::to_wstring(GetProcessId(process));
   STARTUPINFOW startup{};
   startup.cb = sizeof startup;
   PROCESS_INFORMATION started{};
-  if (CreateProcessW(self.c_str(), line.data(), nullptr, nullptr, FALSE, DETACHED_PROCESS, nullptr,
-                     nullptr, &startup, &started)) {
-    const Handle process(started.hProcess), thread(started.hThread);
+  if (!CreateProcessW(own_executable().c_str(), line.data(), nullptr, nullptr, FALSE,
+                      DETACHED_PROCESS | CREATE_SUSPENDED, nullptr, nullptr, &startup, &started)) {
+    return;
+  }
+  const Handle sender(started.hProcess), thread(started.hThread);
+  // The sender holds the target open, or its id could pass to another run's process meanwhile.
+  HANDLE held_by_sender = nullptr;
+  if (DuplicateHandle(GetCurrentProcess(), process, sender.get(), &held_by_sender, SYNCHRONIZE,
+                      FALSE, 0)) {
+    ResumeThread(thread.get());
+  } else {
+    TerminateProcess(sender.get(), 1);
   }
 }
 

@@ -5,17 +5,11 @@
 #include <span>
 
 #include "core/os/handle_win32.h"
+#include "core/os/wide_win32.h"
 #include "core/text.h"
 
 namespace tidepool::os {
 namespace {
-
-std::wstring widen(const std::string& text) {
-  const auto size = static_cast<int>(text.size());
-  std::wstring wide(text.size(), L'\0');
-  wide.resize(MultiByteToWideChar(CP_UTF8, 0, text.data(), size, wide.data(), size));
-  return wide;
-}
 
 // Backslashes are special only in a run that ends at a quote, where each must be doubled.
 std::wstring quote(const std::wstring& argument) {

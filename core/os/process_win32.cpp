@@ -204,7 +204,7 @@ std::optional<ProcessExit> Process::exchange(core::Instant deadline, ProcessOutp
   }
   if (WaitForSingleObject(self.interrupted.get(), 0) == WAIT_OBJECT_0) {
     ResetEvent(self.interrupted.get());
-    send_ctrl_c(GetProcessId(self.process.get()));
+    send_ctrl_c(self.process.get());
   }
   self.advance_input();
   self.channel.advance(output.channel);

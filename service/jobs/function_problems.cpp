@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <vector>
 
-#include "config/document.h"
 #include "core/format.h"
 #include "core/text.h"
 

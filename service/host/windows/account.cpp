@@ -3,9 +3,9 @@
 #include <iostream>
 #include <iterator>
 
+#include "core/os/wide_win32.h"
 #include "core/text.h"
 #include "service/host/windows/system.h"
-#include "service/host/windows/wide.h"
 #include "service/program.h"
 
 // This one needs windows.h first.
@@ -31,7 +31,7 @@ Account Account::named(const std::string& name) {
 
 // LookupAccountName does not take the service manager's prefix for a local account.
 bool look_up_sid(const std::string& account, SidBuffer& sid) {
-  const std::wstring name = widen(account.starts_with(".\\") ? account.substr(2) : account);
+  const std::wstring name = os::widen(account.starts_with(".\\") ? account.substr(2) : account);
   wchar_t domain[256];
   DWORD sid_size = sizeof sid, domain_size = static_cast<DWORD>(std::size(domain));
   SID_NAME_USE kind = SidTypeUnknown;
@@ -70,7 +70,7 @@ std::string read_password() {
     ReadConsoleW(input, typed, static_cast<DWORD>(std::size(typed)), &count, nullptr);
     SetConsoleMode(input, mode);
     std::cerr << '\n';
-    line = narrow({typed, count});
+    line = os::narrow({typed, count});
   } else {
     std::getline(std::cin, line);
   }

@@ -4,11 +4,11 @@
 
 #include "core/os/event.h"
 #include "core/os/version_win32.h"
+#include "core/os/wide_win32.h"
 #include "service/host/windows/control.h"
 #include "service/host/windows/crash_report.h"
 #include "service/host/windows/data_folder.h"
 #include "service/host/windows/service_session.h"
-#include "service/host/windows/wide.h"
 
 namespace tidepool::service {
 namespace {
@@ -50,8 +50,8 @@ ServiceSession::Start start_of(SERVICE_STATUS_HANDLE service) {
 }
 
 void WINAPI service_main(DWORD /*argc*/, wchar_t** /*argv*/) {
-  launch->status_handle =
-      RegisterServiceCtrlHandlerExW(widen(launch->options.name).c_str(), &handle_control, nullptr);
+  launch->status_handle = RegisterServiceCtrlHandlerExW(os::widen(launch->options.name).c_str(),
+                                                        &handle_control, nullptr);
   launch->session.run(
       [](Controls& controls, HostEvents& events) {
         serve(launch->program, launch->options, controls, events);
@@ -73,7 +73,7 @@ void run_as_service(const Program& program, const std::string& name,
                                        command_for(program, "repair", name)}};
   report_crashes_to([](const std::string& cause) { launch->session.report_failure(cause); });
 
-  std::wstring wide_name = widen(name);
+  std::wstring wide_name = os::widen(name);
   const SERVICE_TABLE_ENTRYW table[] = {{wide_name.data(), &service_main}, {}};
   if (!StartServiceCtrlDispatcherW(table)) {
     if (GetLastError() != ERROR_FAILED_SERVICE_CONTROLLER_CONNECT) fail("cannot run as a service");

@@ -2,10 +2,10 @@
 
 #include <memory>
 
+#include "core/os/wide_win32.h"
 #include "core/text.h"
 #include "service/host/windows/registry.h"
 #include "service/host/windows/system.h"
-#include "service/host/windows/wide.h"
 
 namespace tidepool::service {
 namespace {
@@ -25,16 +25,16 @@ ServicesKey key_of(const std::string& source) {
 // that, like ours, shows an event's text as it is.
 std::filesystem::path message_file() {
   const bool has_table = FindResourceW(nullptr, MAKEINTRESOURCEW(1), RT_MESSAGETABLE) != nullptr;
-  return has_table ? own_executable() : system_folder() / "EventCreate.exe";
+  return has_table ? os::own_executable() : system_folder() / "EventCreate.exe";
 }
 
 }  // namespace
 
 void report_event(const std::string& source, EventId id, const std::string& text) {
   const std::unique_ptr<void, decltype(&DeregisterEventSource)> log(
-      RegisterEventSourceW(nullptr, widen(source).c_str()), &DeregisterEventSource);
+      RegisterEventSourceW(nullptr, os::widen(source).c_str()), &DeregisterEventSource);
   if (!log) return;
-  const std::wstring wide = widen(text).substr(0, kMaxEventCharacters);
+  const std::wstring wide = os::widen(text).substr(0, kMaxEventCharacters);
   const wchar_t* strings[] = {wide.c_str()};
   ReportEventW(log.get(), type_of(id), 0, static_cast<DWORD>(id), nullptr, 1, 0, strings, nullptr);
 }

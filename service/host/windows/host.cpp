@@ -3,6 +3,7 @@
 #include <cstdlib>
 #include <iostream>
 
+#include "core/os/wide_win32.h"
 #include "net/transport/openssl_setup.h"
 #include "service/host/banner.h"
 #include "service/host/commands.h"
@@ -55,7 +56,7 @@ std::vector<std::string> enter_process(int /*argc*/, char** /*argv*/) {
   return {words.begin() + 1, words.end()};
 }
 
-std::string executable_name() { return core::to_utf8(own_executable().stem()); }
+std::string executable_name() { return core::to_utf8(os::own_executable().stem()); }
 
 void explain_bare_launch(const std::string& help) {
   const std::string name = executable_name();

@@ -5,9 +5,9 @@
 #include <vector>
 
 #include "core/format.h"
+#include "core/os/wide_win32.h"
 #include "core/time.h"
 #include "service/host/windows/data_folder.h"
-#include "service/host/windows/wide.h"
 
 namespace tidepool::service {
 namespace {
@@ -42,7 +42,7 @@ InstalledService::InstalledService(const std::string& name, Handle handle)
   const auto launch = ServiceLaunch::parse(buffer.front().lpBinaryPathName);
   if (!launch) throw std::runtime_error("the service " + name + " belongs to another program");
   launch_ = *launch;
-  account_ = narrow(buffer.front().lpServiceStartName);
+  account_ = os::narrow(buffer.front().lpServiceStartName);
 }
 
 InstalledService::Handle InstalledService::open_manager(DWORD access) {
@@ -52,14 +52,15 @@ InstalledService::Handle InstalledService::open_manager(DWORD access) {
 }
 
 InstalledService::Handle InstalledService::try_open(const std::string& name, DWORD access) {
-  const std::wstring wide = widen(name);
+  const std::wstring wide = os::widen(name);
   return Handle(OpenServiceW(open_manager(SC_MANAGER_CONNECT).get(), wide.c_str(), access));
 }
 
 InstalledService InstalledService::create(const ServiceLaunch& launch, const Account& account,
                                           const std::optional<std::string>& password) {
-  const std::wstring name = widen(launch.name), user = widen(account.name);
-  const std::wstring command_line = launch.command_line(), secret = widen(password.value_or(""));
+  const std::wstring name = os::widen(launch.name), user = os::widen(account.name);
+  const std::wstring command_line = launch.command_line(),
+                     secret = os::widen(password.value_or(""));
   // A virtual or managed account needs a null password; an empty one is refused.
   Handle handle(CreateServiceW(
       open_manager(SC_MANAGER_CREATE_SERVICE).get(), name.c_str(), name.c_str(), SERVICE_ALL_ACCESS,
@@ -125,7 +126,7 @@ void InstalledService::configure() const {
 
 void InstalledService::set_account(const Account& account) const {
   if (!ChangeServiceConfigW(handle_.get(), SERVICE_NO_CHANGE, SERVICE_NO_CHANGE, SERVICE_NO_CHANGE,
-                            nullptr, nullptr, nullptr, nullptr, widen(account.name).c_str(),
+                            nullptr, nullptr, nullptr, nullptr, os::widen(account.name).c_str(),
                             nullptr, nullptr)) {
     fail("cannot run the service " + launch_.name + " as " + account.name);
   }

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <iterator>
 
+#include "core/os/wide_win32.h"
 #include "core/text.h"
 #include "service/host/windows/system.h"
-#include "service/host/windows/wide.h"
 
 namespace tidepool::service {
 
@@ -27,7 +27,7 @@ std::optional<ServiceLaunch> ServiceLaunch::parse(const std::wstring& command_li
 // None of these can hold a quote or end in a backslash, so nothing needs escaping.
 std::wstring ServiceLaunch::command_line() const {
   const auto quoted = [](const std::wstring& word) { return L'"' + word + L'"'; };
-  return quoted(program) + L" service --name " + quoted(widen(name)) +
+  return quoted(program) + L" service --name " + quoted(os::widen(name)) +
          (config ? L" --config " + quoted(*config) : L"");
 }
 

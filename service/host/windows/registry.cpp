@@ -2,13 +2,13 @@
 
 #include <vector>
 
+#include "core/os/wide_win32.h"
 #include "service/host/windows/system.h"
-#include "service/host/windows/wide.h"
 
 namespace tidepool::service {
 
 ServicesKey::ServicesKey(const std::string& subkey)
-    : path_(widen(R"(SYSTEM\CurrentControlSet\Services\)" + subkey)) {}
+    : path_(os::widen(R"(SYSTEM\CurrentControlSet\Services\)" + subkey)) {}
 
 void ServicesKey::create(PSECURITY_DESCRIPTOR security) const {
   check(
@@ -21,7 +21,7 @@ void ServicesKey::remove() const {
 }
 
 void ServicesKey::set_text(const wchar_t* name, const std::string& value, DWORD type) const {
-  const std::wstring wide = widen(value);
+  const std::wstring wide = os::widen(value);
   set(name, type, wide.c_str(), (wide.size() + 1) * sizeof(wchar_t));
 }
 
@@ -37,7 +37,7 @@ std::string ServicesKey::text(const wchar_t* name) const {
     status = RegGetValueW(HKEY_LOCAL_MACHINE, path_.c_str(), name, RRF_RT_REG_SZ, nullptr,
                           value.data(), &size);
   }
-  return status == ERROR_SUCCESS ? narrow(value.data()) : "";
+  return status == ERROR_SUCCESS ? os::narrow(value.data()) : "";
 }
 
 DWORD ServicesKey::number(const wchar_t* name) const {
@@ -59,7 +59,7 @@ void ServicesKey::set(const wchar_t* name, DWORD type, const void* data, std::si
 }
 
 void ServicesKey::check(LSTATUS status) const {
-  if (status != ERROR_SUCCESS) fail("cannot change HKLM\\" + narrow(path_), status);
+  if (status != ERROR_SUCCESS) fail("cannot change HKLM\\" + os::narrow(path_), status);
 }
 
 }  // namespace tidepool::service

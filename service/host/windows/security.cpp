@@ -9,8 +9,8 @@
 
 #include "core/format.h"
 #include "core/os/handle_win32.h"
+#include "core/os/wide_win32.h"
 #include "core/text.h"
-#include "service/host/windows/wide.h"
 
 namespace tidepool::service {
 namespace {
@@ -23,7 +23,7 @@ constexpr SECURITY_INFORMATION kOwnerAndDacl =
 std::string text_of(PSID sid) {
   wchar_t* text = nullptr;
   if (!ConvertSidToStringSidW(sid, &text)) fail("cannot read a SID");
-  return narrow(Local<wchar_t>(text).get());
+  return os::narrow(Local<wchar_t>(text).get());
 }
 
 bool has_protected_dacl(PSECURITY_DESCRIPTOR descriptor) {
@@ -67,8 +67,8 @@ void write_dacl(const fs::path& path, PACL dacl, SECURITY_INFORMATION flags = 0)
 
 Descriptor::Descriptor(const std::string& sddl) {
   PSECURITY_DESCRIPTOR descriptor = nullptr;
-  if (!ConvertStringSecurityDescriptorToSecurityDescriptorW(widen(sddl).c_str(), SDDL_REVISION_1,
-                                                            &descriptor, nullptr)) {
+  if (!ConvertStringSecurityDescriptorToSecurityDescriptorW(
+          os::widen(sddl).c_str(), SDDL_REVISION_1, &descriptor, nullptr)) {
     fail("cannot build the permissions " + sddl);
   }
   descriptor_.reset(descriptor);
@@ -92,7 +92,7 @@ bool Descriptor::is_protected() const { return has_protected_dacl(get()); }
 
 // Computed, not looked up, so that it is known before the service exists.
 std::string service_sid(const std::string& name) {
-  std::wstring upper = widen(name);
+  std::wstring upper = os::widen(name);
   CharUpperBuffW(upper.data(), static_cast<DWORD>(upper.size()));
 
   BCRYPT_ALG_HANDLE opened = nullptr;

@@ -9,6 +9,7 @@
 #include "config/job_command.h"
 #include "config/shipped.h"
 #include "core/os/process.h"
+#include "core/os/wide_win32.h"
 #include "core/time.h"
 #include "service/host/config_copy.h"
 #include "service/host/script_access.h"
@@ -178,8 +179,8 @@ void install(const ServiceCommand& command, const Program& program) {
   if (command.password_from_input) password = read_password();
   account.allow_service_logon();
 
-  const auto service =
-      InstalledService::create({own_executable(), command.name, command.config}, account, password);
+  const auto service = InstalledService::create(
+      {os::own_executable(), command.name, command.config}, account, password);
   try {
     set_up(service, program);
   } catch (...) {
@@ -189,8 +190,8 @@ void install(const ServiceCommand& command, const Program& program) {
 
   std::cout << command.name << ": installed\naccount: " << account.name
             << "\nconfig: " << core::to_utf8(service.config()) << '\n';
-  if (!is_in_program_files(own_executable())) {
-    std::cout << "note: the service runs " << core::to_utf8(own_executable())
+  if (!is_in_program_files(os::own_executable())) {
+    std::cout << "note: the service runs " << core::to_utf8(os::own_executable())
               << "; keep it there, where only administrators should be able to change it\n";
   }
   std::cout << "next: " << command_for(program, "start", command.name) << '\n';

@@ -7,13 +7,11 @@
 #include <stdexcept>
 
 #include "core/os/handle_win32.h"
+#include "core/os/wide_win32.h"
 #include "core/text.h"
-#include "service/host/windows/wide.h"
 
 namespace tidepool::service {
 namespace {
-
-constexpr DWORD kLongestPath = 32'768;
 
 std::filesystem::path known_folder(int id) {
   wchar_t path[MAX_PATH];
@@ -31,12 +29,6 @@ void fail(const std::string& action, DWORD code) {
                              "administrator)");
   }
   throw os::win32_error(action, code);
-}
-
-std::filesystem::path own_executable() {
-  std::wstring path(kLongestPath, L'\0');
-  path.resize(GetModuleFileNameW(nullptr, path.data(), kLongestPath));
-  return path;
 }
 
 std::filesystem::path program_data_folder() { return known_folder(CSIDL_COMMON_APPDATA); }
@@ -57,7 +49,7 @@ std::vector<std::string> split_command_line(const wchar_t* line) {
   const Local<wchar_t*> words(CommandLineToArgvW(line, &count));
   if (!words) fail("cannot read the command line");
   std::vector<std::string> result(count);
-  std::transform(words.get(), words.get() + count, result.begin(), narrow);
+  std::transform(words.get(), words.get() + count, result.begin(), os::narrow);
   return result;
 }
 

@@ -21,7 +21,6 @@ using Local = std::unique_ptr<T, LocalFreer>;
 // `action` reads "cannot open x". A refusal gets advice about elevation.
 [[noreturn]] void fail(const std::string& action, DWORD code = GetLastError());
 
-std::filesystem::path own_executable();
 std::filesystem::path program_data_folder();
 std::filesystem::path system_folder();
 

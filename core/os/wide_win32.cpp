@@ -1,8 +1,8 @@
-#include "service/host/windows/wide.h"
+#include "core/os/wide_win32.h"
 
 #include <windows.h>
 
-namespace tidepool::service {
+namespace tidepool::os {
 
 std::wstring widen(std::string_view text) {
   const auto size = static_cast<int>(text.size());
@@ -19,4 +19,11 @@ std::string narrow(std::wstring_view text) {
   return utf8;
 }
 
-}  // namespace tidepool::service
+std::filesystem::path own_executable() {
+  constexpr DWORD kLongestPath = 32'768;
+  std::wstring path(kLongestPath, L'\0');
+  path.resize(GetModuleFileNameW(nullptr, path.data(), kLongestPath));
+  return path;
+}
+
+}  // namespace tidepool::os
