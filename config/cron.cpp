@@ -40,15 +40,6 @@ constexpr chrono::days kLongestGap{41 * 366};
 // No zone changes its clocks twice within this time, or by more.
 constexpr chrono::hours kZoneStep{24};
 
-std::vector<std::string_view> split_at(std::string_view separators, std::string_view text) {
-  std::vector<std::string_view> parts;
-  for (std::size_t end = 0; end != text.npos; text.remove_prefix(std::min(end + 1, text.size()))) {
-    end = text.find_first_of(separators);
-    parts.push_back(text.substr(0, end));
-  }
-  return parts;
-}
-
 unsigned cron_value(std::string_view text, const CronField& field) {
   const auto number = core::parse_number<unsigned>(text);
   if (number && *number >= field.least && *number <= field.most) return *number;
@@ -107,7 +98,7 @@ std::optional<chrono::sys_seconds> first_change(chrono::sys_seconds from, chrono
 }  // namespace
 
 Cron::Cron(std::string_view text) {
-  std::vector<std::string_view> fields = split_at(" \t", text);
+  std::vector<std::string_view> fields = core::split_at(" \t", text);
   std::erase(fields, "");
   if (fields.size() != kCronFields.size()) {
     throw std::invalid_argument(
@@ -116,7 +107,7 @@ Cron::Cron(std::string_view text) {
   }
   const std::array sets = {&minutes_, &hours_, &days_, &months_, &weekdays_};
   for (std::size_t i = 0; i < fields.size(); ++i) {
-    for (const std::string_view item : split_at(",", fields[i])) {
+    for (const std::string_view item : core::split_at(",", fields[i])) {
       add_cron_item(item, kCronFields[i], *sets[i]);
     }
   }

@@ -205,7 +205,7 @@ Node parse_document(std::string_view text, const std::string& file) {
   if (text.size() > kMaxFileBytes) throw Error(file + ": " + kSizeAdvice);
   // The parser would take a NUL, of which UTF-16 is full, for the end of the text.
   if (text.find('\0') != text.npos) throw Error(file + ": " + kEncodingAdvice);
-  if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
+  text = core::without_byte_order_mark(text);
   if (text.find_first_not_of(" \t\r\n") == text.npos) {
     throw Error(file + ": the file is empty; write {} and put any keys inside it");
   }

@@ -11,7 +11,6 @@ namespace tidepool::config {
 
 inline constexpr std::size_t kMaxFileBytes = 1 << 20;
 inline constexpr std::size_t kMaxDepth = 32;
-inline constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 
 inline constexpr const char* kEncodingAdvice = "the text does not decode; save the file as UTF-8";
 inline constexpr const char* kSizeAdvice = "the file is over 1 MiB; check that it is the right one";

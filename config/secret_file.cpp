@@ -44,8 +44,7 @@ std::string read_secret_file(const Value& value, const Context& in) {
   const std::filesystem::path file = read_path(*name, in.folder);
   in.found.secret_files.insert(file);
 
-  std::string text = text_of_secret_file(*name, file);
-  if (text.starts_with(kByteOrderMark)) text.erase(0, kByteOrderMark.size());
+  std::string text(core::without_byte_order_mark(text_of_secret_file(*name, file)));
   if (text.ends_with('\n')) text.resize(text.size() - (text.ends_with("\r\n") ? 2 : 1));
   if (text.empty()) name->fail(core::to_utf8(file) + " is empty; write the secret in it");
   return text;

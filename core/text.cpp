@@ -25,6 +25,15 @@ std::string_view trim(std::string_view text) {
   return text;
 }
 
+std::vector<std::string_view> split_at(std::string_view separators, std::string_view text) {
+  std::vector<std::string_view> parts;
+  for (std::size_t end = 0; end != text.npos; text.remove_prefix(std::min(end + 1, text.size()))) {
+    end = text.find_first_of(separators);
+    parts.push_back(text.substr(0, end));
+  }
+  return parts;
+}
+
 std::string_view take_word(std::string_view& text) {
   const std::string_view word = text.substr(0, text.find_first_of(" \t"));
   text.remove_prefix(std::min(word.size() + 1, text.size()));

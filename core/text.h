@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace tidepool::core {
 
@@ -25,6 +26,15 @@ constexpr bool is_blank(char c) { return c == ' ' || c == '\t'; }
 std::string to_lower(std::string_view text);
 std::string to_upper(std::string_view text);
 std::string_view trim(std::string_view text);
+
+// The parts between any of these separators, with the empty ones.
+std::vector<std::string_view> split_at(std::string_view separators, std::string_view text);
+
+// Without the mark that Windows programs put at the start of UTF-8.
+constexpr std::string_view without_byte_order_mark(std::string_view text) {
+  constexpr std::string_view kMark = "\xEF\xBB\xBF";
+  return text.starts_with(kMark) ? text.substr(kMark.size()) : text;
+}
 
 // Splits off the first word. What remains starts after the one blank that follows it.
 std::string_view take_word(std::string_view& text);

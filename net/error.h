@@ -8,6 +8,10 @@
 
 #include "core/stats/outcome.h"
 
+namespace tidepool::core {
+enum class Fate : std::uint8_t;
+}
+
 namespace tidepool::net {
 
 // Every way in which a request can fail, in any protocol.
@@ -66,5 +70,8 @@ struct Error {
   std::string why;
   std::string param{};  // The job's param that is at fault, if one is.
 };
+
+// For a request or a run that its pool has refused or interrupted.
+Error error_for(core::Fate fate);
 
 }  // namespace tidepool::net

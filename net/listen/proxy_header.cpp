@@ -24,16 +24,6 @@ bool may_start_with(std::string_view input, std::string_view signature) {
   return signature.starts_with(input.substr(0, signature.size()));
 }
 
-std::vector<std::string_view> split_at_spaces(std::string_view text) {
-  std::vector<std::string_view> words;
-  for (auto end = text.find(' '); end != std::string_view::npos; end = text.find(' ')) {
-    words.push_back(text.substr(0, end));
-    text.remove_prefix(end + 1);
-  }
-  words.push_back(text);
-  return words;
-}
-
 std::optional<Endpoint> v1_endpoint(std::string_view family, std::string_view address,
                                     std::string_view port) {
   const bool is_v6 = address.find(':') != std::string_view::npos;
@@ -52,7 +42,7 @@ ProxyHeader parse_v1(std::string_view input) {
   }
   if (input[end - 1] != '\r') return {Status::invalid};
 
-  const auto words = split_at_spaces(input.substr(0, end - 1));
+  const auto words = core::split_at(" ", input.substr(0, end - 1));
   if (words[1] == "UNKNOWN") return {Status::complete, end + 1};
   if (words.size() != 6) return {Status::invalid};
   const auto client = v1_endpoint(words[1], words[2], words[4]);

@@ -26,21 +26,6 @@ core::Outcome fail(const RequestList::Kind& kind, std::string_view peer, const c
   return core::Outcome::failed;
 }
 
-Error error_for(core::Fate fate) {
-  switch (fate) {
-    case core::Fate::queue_full:
-      return {ErrorCode::busy, "the queue is full"};
-    case core::Fate::waited_too_long:
-      return {ErrorCode::timeout, "it waited for longer than max_wait_ms"};
-    case core::Fate::ran_too_long:
-      return {ErrorCode::interrupted, "it ran for longer than max_run_ms"};
-    case core::Fate::stopped_running:
-      return {ErrorCode::interrupted, "the server stopped"};
-    default:
-      return {ErrorCode::unavailable, "the server is stopping"};
-  }
-}
-
 }  // namespace
 
 RequestPacket::RequestPacket(RequestList requests, std::shared_ptr<const ServerSettings> settings,

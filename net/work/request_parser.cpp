@@ -9,7 +9,6 @@
 namespace tidepool::net {
 namespace {
 
-constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 constexpr std::string_view kBodyTooLong = "DATA: no line end after the stated number of bytes";
 
 // The size of the Telnet command that `text` starts with, if it does. PuTTY offers its options
@@ -24,7 +23,7 @@ std::size_t telnet_command_size(std::string_view text) {
 
 std::string_view from_verb(std::string_view text) {
   while (const std::size_t size = telnet_command_size(text)) text.remove_prefix(size);
-  if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
+  text = core::without_byte_order_mark(text);
   while (!text.empty() && core::is_blank(text.front())) text.remove_prefix(1);
   return text;
 }

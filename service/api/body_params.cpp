@@ -18,9 +18,8 @@ net::Error not_flat() {
 
 // A body that was saved as a file may have a byte-order mark and a last line end.
 std::string_view without_padding(std::string_view body) {
-  using config::kByteOrderMark;
   constexpr std::string_view kBlanks = " \t\r\n";
-  if (body.starts_with(kByteOrderMark)) body.remove_prefix(kByteOrderMark.size());
+  body = core::without_byte_order_mark(body);
   body.remove_prefix(std::min(body.find_first_not_of(kBlanks), body.size()));
   while (body.ends_with('\n') || body.ends_with('\r')) body.remove_suffix(1);
   return body;

@@ -13,7 +13,6 @@ namespace tidepool::service {
 
 std::optional<std::string> read_token(const std::optional<std::string>& file) {
   constexpr std::size_t kMaxBytes = 64 << 10;
-  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
   if (!file) return std::nullopt;
 
   std::string text;
@@ -22,7 +21,7 @@ std::optional<std::string> read_token(const std::optional<std::string>& file) {
   } catch (const std::system_error& error) {
     throw UsageError("cannot read the token file " + *file + ": " + error.code().message());
   }
-  if (text.starts_with(kByteOrderMark)) text.erase(0, kByteOrderMark.size());
+  text = std::string(core::without_byte_order_mark(text));
   const auto token = core::trim(std::string_view(text).substr(0, text.find_first_of("\r\n")));
   if (token.empty() || text.size() > kMaxBytes || text.find('\0') != std::string::npos) {
     throw UsageError(*file + " must hold the token on its first line, saved as UTF-8");

@@ -106,10 +106,7 @@ bool is_supplied(std::string_view argument, const config::Params& params) {
 
 std::optional<std::string> fault_in_function(std::string_view source,
                                              const config::JobSettings& job) {
-  if (source.starts_with(config::kByteOrderMark)) {
-    source.remove_prefix(config::kByteOrderMark.size());
-  }
-  const PythonTokens tokens = python_tokens(source);
+  const PythonTokens tokens = python_tokens(core::without_byte_order_mark(source));
   if (makes_names(tokens)) return std::nullopt;
   if (std::ranges::count(tokens, job.function) == 0) {
     return fmt::format("has no function {}; correct \"function\"", job.function);

@@ -81,9 +81,10 @@ std::optional<std::string> fault_in_first_line(const fs::path& program,
   if (!os::conventions().has_shebangs) return std::nullopt;
   const std::string line = first_line_of(program), name = core::to_utf8(program);
   const bool is_text = std::ranges::none_of(line, [](char c) { return c == '\0' || c == '\x7F'; });
-  if (line.starts_with("\xEF\xBB\xBF#!"))
-    return name + " begins with a byte order mark; save it without";
   if (!line.starts_with("#!")) {
+    if (core::without_byte_order_mark(line).starts_with("#!")) {
+      return name + " begins with a byte order mark; save it without";
+    }
     if (line.empty() || !is_text) return std::nullopt;
     return name + " has no #! line; add one, or put its interpreter first in the command";
   }

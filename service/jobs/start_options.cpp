@@ -92,7 +92,7 @@ std::string line_for_launcher(const CommandWords& command, const std::filesystem
   std::array<char, 4096> start{};
   std::ifstream(script, std::ios::binary).getline(start.data(), start.size());
   const std::string_view line = start.data();
-  return line.starts_with("#!") || line.starts_with("\xEF\xBB\xBF#!") ? std::string(line) : "";
+  return core::without_byte_order_mark(line).starts_with("#!") ? std::string(line) : "";
 }
 
 std::map<std::string, std::string> runner_settings(const config::JobSettings& job,

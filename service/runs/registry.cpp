@@ -24,26 +24,6 @@ constexpr std::uint64_t kMostUnspooledOutput = 16 << 20;
 
 constexpr std::chrono::seconds kOutputSavePeriod{1};
 
-// The error for a run that its pool has refused or interrupted.
-net::Error error_for(core::Fate fate) {
-  using net::ErrorCode;
-  switch (fate) {
-    case core::Fate::queue_full:
-      return {ErrorCode::busy, "the queue is full"};
-    case core::Fate::waited_too_long:
-      return {ErrorCode::timeout, "it waited for longer than max_wait_ms"};
-    case core::Fate::ran_too_long:
-      return {ErrorCode::interrupted, "it ran for longer than max_run_ms"};
-    case core::Fate::stopped_running:
-      return {ErrorCode::interrupted, "the server stopped"};
-    case core::Fate::client_left:
-    case core::Fate::cancelled:
-      return {ErrorCode::interrupted, "its caller left"};
-    default:
-      return {ErrorCode::unavailable, "the server is stopping"};
-  }
-}
-
 void keep_end(std::string& end, std::string_view more, std::size_t most) {
   end += more.substr(more.size() - std::min(more.size(), most));
   if (end.size() > most) end.erase(0, end.size() - most);
@@ -206,7 +186,7 @@ void Registry::returned(const std::string& id, core::Fate fate) {
   Entry& entry = *entries_.at(id);
   const bool detached = entry.status().detached;
   if (core::is_interruption(fate)) {
-    RunEnd end{RunState::interrupted, error_for(fate).why};
+    RunEnd end{RunState::interrupted, net::error_for(fate).why};
     if (entry.run.stage == Stage::running) return finish(entry, std::move(end));
     if (detached) return put_back(*entry.queue);
     return apply(entry, run_event::Ended{std::move(end)});
@@ -216,7 +196,7 @@ void Registry::returned(const std::string& id, core::Fate fate) {
     finish(entry, {.error = "the server had no memory for it"});
   apply(entry, run_event::Returned{});
   if (detached || entry.run.stage != Stage::ready) return;
-  if (fate != core::Fate::postponed) return refuse(entry, error_for(fate));
+  if (fate != core::Fate::postponed) return refuse(entry, net::error_for(fate));
   later([task = entry.task] { task->postponed(); });
 }
 
@@ -273,7 +253,7 @@ void Registry::stop_starting() {
 void Registry::kill_programs() {
   for (const auto& [id, entry] : entries_) {
     if (entry->run.stage == Stage::running) {
-      finish(*entry, {RunState::interrupted, error_for(core::Fate::stopped_running).why});
+      finish(*entry, {RunState::interrupted, net::error_for(core::Fate::stopped_running).why});
     }
     if (entry->run.has_task) later([task = entry->task] { task->kill(); });
   }
@@ -284,7 +264,7 @@ void Registry::let_go() {
   if (!unsaved_.empty()) {
     log::error("the latest changes to {} runs could not be stored", unsaved_.size());
   }
-  waiters_.refuse_all(error_for(core::Fate::pool_stopped));
+  waiters_.refuse_all(net::error_for(core::Fate::pool_stopped));
   for (auto& [job, queue] : queues_) later([placement = std::move(queue.placement)] {});
   later([entries = std::exchange(entries_, {}), expected = std::exchange(expected_, {}),
          waiting = std::exchange(waiting_for_store_, {})] {});

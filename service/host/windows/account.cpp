@@ -74,7 +74,7 @@ std::string read_password() {
   } else {
     std::getline(std::cin, line);
   }
-  if (line.starts_with("\xEF\xBB\xBF")) line.erase(0, 3);  // PowerShell's pipes may add one.
+  line = std::string(core::without_byte_order_mark(line));  // PowerShell's pipes may add one.
   line = line.substr(0, line.find_first_of("\r\n"));
   if (line.empty()) throw UsageError("--password-stdin found no password on standard input");
   return line;
