@@ -43,7 +43,7 @@ struct Download {
       return true;
     }
     if (name == "follow") {
-      follows = value != "false";
+      follows = value != "false" && value != "0";
       return !has_value || value == "true" || value == "1" || !follows;
     }
     if (name == "stream") {

@@ -67,7 +67,7 @@ void write_server(Exposition& out, const net::ServerStats& server) {
   for (const net::ServerState state : {running, paused, draining, stopping}) {
     out.sample(label("state", name_of(state)), state == server.state);
   }
-  out.single("connections", "gauge", "Open echo and work connections.", server.connections);
+  out.single("connections", "gauge", "Open echo, work and api connections.", server.connections);
   out.single("connections_accepted_total", "counter", "Connections taken on.", server.accepted);
   out.single("connections_turned_away_total", "counter", "Connections refused on arrival.",
              server.turned_away);

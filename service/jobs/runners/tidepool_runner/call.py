@@ -67,12 +67,13 @@ class Call:
         self.keywords: "dict[str, tuple[str, Callable[[Any], object] | None]]" = {}
         self.absent: "dict[str, object]" = {}  # For arguments with no default.
         for param, _, kind in (one.partition(":") for one in params.split(",") if one):
-            argument = by_name.get(param.replace("-", "_"))
+            keyword = param.replace("-", "_")
+            argument = by_name.get(keyword)
             if self.body and param == "body":
                 raise BadCall(f"the argument body of {name}() is the input, not a param")
             if argument is None and not takes_any:
                 raise BadCall(f"{name}() has no argument for the param {param}")
-            self.keywords[param] = argument.name if argument else param, converter(kind, argument)
+            self.keywords[param] = argument.name if argument else keyword, converter(kind, argument)
             if argument and argument.default is argument.empty:
                 self.absent[argument.name] = None
         for one in everything:
