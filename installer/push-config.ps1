@@ -1,9 +1,10 @@
 # Gives each server the tidepool.json in a folder, with the scripts and other files that it names.
 # Run it as an administrator of those servers, which need PowerShell remoting. A server that refuses
-# the config keeps its old files, and the others go on. It exits with 1 if any server failed.
+# the config keeps its old files, and the others go on. It exits with 1 if any server failed,
+# or now has a job that cannot start.
 param(
     [Parameter(Mandatory)] [string] $Folder,
-    [Parameter(Mandatory)] [string[]] $ComputerName,
+    [Parameter(Mandatory)] [AllowEmptyString()] [string[]] $ComputerName,
     [string] $Name = 'tidepool'
 )
 
@@ -22,7 +23,14 @@ $apply = {
     $ErrorActionPreference = 'Continue' # Windows PowerShell takes standard error for a failure.
     $program = Get-Command (Join-Path $env:ProgramFiles tidepool/tidepool.exe) -ErrorAction Stop
     $said = & $program apply (Join-Path $Copy tidepool.json) --name $Name 2>&1 | ForEach-Object { "$_" }
-    [pscustomobject]@{ Applied = $LASTEXITCODE -eq 0; Said = $said -join '; ' }
+    $verdict = if ($LASTEXITCODE -ne 0) {
+        'FAILED'
+    } elseif ($said -like 'warning: a job cannot start:*') {
+        'applied, but A JOB CANNOT START'
+    } else {
+        'applied'
+    }
+    [pscustomobject]@{ Verdict = $verdict; Said = $said -join '; ' }
 }
 $cleanUp = {
     param($Copy)
@@ -45,13 +53,13 @@ function Send-Config([string] $Server) {
 }
 
 $failed = 0
-foreach ($server in $ComputerName) {
+foreach ($server in @($ComputerName.Trim()) -ne '') {
     try {
         $outcome = Send-Config $server
     } catch {
-        $outcome = [pscustomobject]@{ Applied = $false; Said = "$_" }
+        $outcome = [pscustomobject]@{ Verdict = 'FAILED'; Said = "$_" }
     }
-    if (-not $outcome.Applied) { $failed++ }
-    Write-Output "${server}: $(if ($outcome.Applied) { 'applied' } else { 'FAILED' }): $($outcome.Said)"
+    if ($outcome.Verdict -ne 'applied') { $failed++ }
+    Write-Output "${server}: $($outcome.Verdict): $($outcome.Said)"
 }
 exit [int]($failed -gt 0)

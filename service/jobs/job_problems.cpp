@@ -153,6 +153,22 @@ std::string next_times_of(const config::Schedule& schedule) {
   return times;
 }
 
+// A server starts with these, but whoever checks or deploys a config has likely overlooked them.
+std::vector<std::string> unusable_settings(const config::Settings& settings) {
+  std::vector<std::string> lines;
+  std::error_code unreadable;
+  if (settings.job_folder && !fs::exists(*settings.job_folder, unreadable) && !unreadable) {
+    lines.push_back(fmt::format("job_folder: {} does not exist, so it gives no jobs",
+                                core::to_utf8(*settings.job_folder)));
+  }
+  for (const auto& [name, key] : settings.keys) {
+    if (!key.has_expired()) continue;
+    lines.push_back(fmt::format("auth.keys.{}: it has expired; its last day was {}", key.name,
+                                core::utc_text(*key.expires)));
+  }
+  return lines;
+}
+
 }  // namespace
 
 std::optional<std::string> problem_of(const config::JobSettings& job) {
@@ -196,7 +212,7 @@ std::vector<std::string> cut_timeouts(const config::Settings& settings) {
 
 CheckReport check_jobs(const config::Settings& settings) {
   CheckReport report{job_problems(settings), settings.warnings};
-  for (const auto& lines : {cut_timeouts(settings), settings.advice}) {
+  for (const auto& lines : {cut_timeouts(settings), unusable_settings(settings), settings.advice}) {
     report.warnings.insert(report.warnings.end(), lines.begin(), lines.end());
   }
   for (const auto& [name, job] : settings.jobs) {

@@ -106,6 +106,7 @@ def test_an_upgrade_keeps_an_account_that_needs_no_password(wine, install, insta
 def test_a_user_cannot_choose_the_account(msis):  # noqa: F811
     properties = {row["Property"]: row["Value"] for row in table(msis["new"], "Property")}
     assert "EARLIER_ACCOUNT" not in properties["SecureCustomProperties"]
+    assert properties["LIMITUI"] == "1"
     assert "AppSearch" not in [row["Action"] for row in table(msis["new"], "InstallUISequence")]
     steps = {row["Action"]: row for row in table(msis["new"], "InstallExecuteSequence")}
     assert steps["InstallServices"]["Condition"] == "NOT (Installed AND EARLIER_ACCOUNT)"
@@ -122,6 +123,38 @@ def test_a_config_that_cannot_apply_leaves_every_file_as_it_was(wine, service, t
     assert output_of(service, "beside") == b"hello"
     assert not list(service.folder.rglob("*.tidepool-*"))
     service.do("reload")
+
+
+def test_a_broken_job_file_is_refused_before_it_replaces_a_good_one(wine, service, tmp_path):
+    config = wine.windows_path(make_site(tmp_path))
+    service.do("apply", config)
+    save(tmp_path, "jobs/inner.job.json", '{"command": [')
+    refused = service.attempt("apply", config)
+    assert refused.returncode == 2 and "inner.job.json" in refused.stderr and not refused.stdout
+    service.do("restart")
+    assert output_of(service, "inner") == b"s3"
+
+
+def test_a_stopped_service_refuses_a_certificate_that_it_could_not_open(
+    wine, service, authority, tmp_path
+):
+    authority.issue("site")
+    authority.export("site", "right")
+    tls = {"certificate": "site.pfx", "password": "wrong"}
+    config = make_site(tmp_path / "site", listeners=[listener("work", tls=tls)])
+    (tmp_path / "site/site.pfx").write_bytes(authority.read("site.pfx"))
+    service.do("stop")
+    refused = service.attempt("apply", wine.windows_path(config))
+    assert refused.returncode == 2 and "listeners[0].tls" in refused.stderr
+    service.do("start")
+
+
+def test_a_missing_job_folder_and_an_expired_key_get_a_warning(wine, service, tmp_path):
+    keys = {"old": {"sha256": "0" * 64, "jobs": ["*"], "expires": "2020-01-31"}}
+    config = make_site(tmp_path, job_folder="job", auth={"keys": keys})
+    said = service.attempt("apply", wine.windows_path(config)).stderr
+    assert re.search(r"warning: job_folder: .*job does not exist", said)
+    assert "warning: auth.keys.old: it has expired; its last day was 2020-01-31" in said
 
 
 # In place of PowerShell remoting, each server is this machine. Its tidepool.exe runs under Wine.
@@ -159,9 +192,13 @@ def test_the_script_pushes_to_each_server_and_names_those_that_fail(wine, servic
         )
 
     make_site(tmp_path / "site")
-    pushed = push("one")
+    pushed = push("one,")  # As from a list that ends with a blank line.
     assert pushed.returncode == 0 and pushed.stdout.startswith("one: applied: "), pushed
     assert output_of(service, "inner") == b"s3"
+
+    make_site(tmp_path / "site", jobs={"lost": {"command": [python("windows"), "lost.py"]}})
+    pushed = push("one")
+    assert pushed.returncode == 1 and pushed.stdout.startswith("one: applied, but A JOB CANNOT ")
 
     make_site(tmp_path / "site", "changed", pols={})
     pushed = push("down,one")

@@ -11,6 +11,7 @@
 #include "service/host/windows/security.h"
 #include "service/host/windows/setup.h"
 #include "service/path_argument.h"
+#include "service/runtime/certificates.h"
 
 namespace tidepool::service {
 namespace {
@@ -30,10 +31,23 @@ fs::path msi_config(const std::string& given) {
   return file;
 }
 
-void copy_config(const fs::path& from, const config::Settings& settings, const fs::path& to,
-                 ConfigCopy& copy) {
-  const std::size_t changed = copy.copy(from, settings, to);
-  std::cout << "files changed in " << core::to_utf8(to.parent_path()) << ": " << changed << '\n';
+void report_copy(const fs::path& config, std::size_t changed) {
+  std::cout << "files changed in " << core::to_utf8(config.parent_path()) << ": " << changed
+            << '\n';
+}
+
+void refuse_if_any(const std::vector<std::string>& problems) {
+  std::string lines;
+  for (const std::string& problem : problems) lines += (lines.empty() ? "" : "\n") + problem;
+  if (!lines.empty()) throw config::Error(lines);
+}
+
+// A running service would go on with a job's last good version, and lose it at its next start.
+std::vector<std::string> mistakes_in_job_files(const config::Settings& settings) {
+  std::vector<std::string> mistakes;
+  mistakes.reserve(settings.job_file_problems.size());
+  for (const auto& problem : settings.job_file_problems) mistakes.push_back(problem.error);
+  return mistakes;
 }
 
 // The MSI has just registered the service afresh, with its virtual account.
@@ -65,7 +79,7 @@ void set_up_for_msi(const ServiceCommand& command, const Program& program) {
                   << "; to replace it, add OVERWRITE_CONFIG=1\n";
       } else {
         secure_data_folder(command.name);  // Before any secret is in it.
-        copy_config(source, settings, config, copy);
+        report_copy(config, copy.copy(source, settings, config));
       }
     }
     if (command.account) restore_account(command.name, Account::named(*command.account));
@@ -84,16 +98,20 @@ void apply_config(const ServiceCommand& command, const Program& program) {
   const InstalledService service(command.name, SERVICE_CHANGE_CONFIG);
   const fs::path source = path_argument("FILE", command.config_to_copy);
   const config::Settings settings = config::load(source, program.verb_names());
+  refuse_if_any(mistakes_in_job_files(settings));
   ConfigCopy copy(copy_dacl);
-  copy_config(source, settings, service.config(), copy);
+  const std::size_t changed = copy.copy(source, settings, service.config());
   set_up(command.name, program);
   if (service.settle().dwCurrentState == SERVICE_STOPPED) {
-    config::load(service.config(), program.verb_names());  // Its paths start elsewhere now.
+    // Read again, since its paths start elsewhere now.
+    const config::Settings copied = config::load(service.config(), program.verb_names());
+    refuse_if_any(certificate_problems(copied.listeners));
     std::cout << command.name << ": stopped; it takes this config when it starts\n";
   } else {
     reload(command.name);
   }
   copy.keep();
+  report_copy(service.config(), changed);
 }
 
 }  // namespace tidepool::service
