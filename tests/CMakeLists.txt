@@ -21,6 +21,10 @@ foreach(folder core net config service)
   if(NOT MSVC)
     target_compile_options(${folder}_tests PRIVATE -O0) # They spend their time in the libraries.
   endif()
+  if(CMAKE_CROSSCOMPILING)
+    target_link_options(${folder}_tests PRIVATE
+      "-B${PROJECT_SOURCE_DIR}/cmake/lld" -fno-use-linker-plugin)
+  endif()
   add_test(NAME ${folder} COMMAND ${folder}_tests)
   set_tests_properties(${folder} PROPERTIES TIMEOUT 1200)
 endforeach()
@@ -36,9 +40,14 @@ if(NOT MSVC)
     COMPILE_OPTIONS "-O2;-fno-sanitize=thread")
 endif()
 
-# The runs' simulation has one thread too, and a sanitizer makes it many times slower.
-if(CMAKE_CXX_FLAGS_RELEASE MATCHES "sanitize")
-  set_tests_properties(service PROPERTIES ENVIRONMENT TIDEPOOL_SEEDS=200)
+# The long simulations have one thread, and a sanitizer makes them many times slower. So TSan
+# leaves them out, and ASan runs a part.
+if(CMAKE_CXX_FLAGS_RELEASE MATCHES "sanitize=thread")
+  set_tests_properties(core service PROPERTIES
+    ENVIRONMENT "GTEST_FILTER=-Tuner/*:Seeds/Tuning.*:RunSimulation.*:ScheduleTest.*")
+elseif(CMAKE_CXX_FLAGS_RELEASE MATCHES "sanitize")
+  set_tests_properties(core service PROPERTIES
+    ENVIRONMENT "GTEST_FILTER=-Tuner/*;TIDEPOOL_SEEDS=200")
 endif()
 
 if(TIDEPOOL_BENCHMARKS)
