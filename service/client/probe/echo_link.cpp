@@ -65,9 +65,12 @@ void EchoLink::send() {
             "it connects, but nothing comes back: another kind of service, or a "
             "proxy or firewall that holds the data"});
   });
-  // The read reports any error.
+  // The read reports any other error. Linux tells of a reset once, and then only of an end.
   const auto kept = std::make_shared<const std::string>(sent_);
-  asio::async_write(socket_, asio::buffer(*kept), [kept](std::error_code, std::size_t) {});
+  asio::async_write(socket_, asio::buffer(*kept),
+                    handlers_.guard([this, kept](std::error_code error, std::size_t) {
+                      if (error == asio::error::connection_reset) received(error, {});
+                    }));
   read();
 }
 
