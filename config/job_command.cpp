@@ -116,17 +116,27 @@ std::optional<std::string> cannot_use_runner(const JobSettings& job) {
   return std::nullopt;
 }
 
+bool has_list_or_objects(const JobSettings& job) {
+  return job.objects ||
+         std::ranges::any_of(job.params, [](const auto& entry) { return entry.second.list; });
+}
+
+bool is_powershell_file(const JobSettings& job) {
+  const Interpretation reading = interpret(job.command);
+  return reading.language == Language::powershell && reading.script;
+}
+
 }  // namespace
 
 std::optional<Warm> runner_of(const JobSettings& job) {
   if (job.warm) return job.warm;
-  const bool has_list =
-      std::ranges::any_of(job.params, [](const auto& entry) { return entry.second.list; });
-  if (!job.objects && !has_list) return std::nullopt;
-  const Interpretation reading = interpret(job.command);
-  const bool is_powershell = (reading.language == Language::powershell && reading.script) ||
-                             extension_of(job.command.front()) == ".ps1";
+  if (!has_list_or_objects(job)) return std::nullopt;
+  const bool is_powershell = is_powershell_file(job) || extension_of(job.command.front()) == ".ps1";
   return is_powershell ? std::optional(Warm::powershell) : std::nullopt;
+}
+
+bool is_plain_powershell(const JobSettings& job) {
+  return is_powershell_file(job) && !has_list_or_objects(job) && job.preload.empty();
 }
 
 std::size_t fixed_words(const JobSettings& job) {

@@ -7,7 +7,6 @@
 #include "service/jobs/job_problems.h"
 #include "service/jobs/process_set.h"
 #include "service/jobs/run_driver.h"
-#include "service/jobs/start_options.h"
 
 namespace tidepool::service {
 namespace {
@@ -78,7 +77,7 @@ JobResult Job::run(const JobCall& call) {
     const Launch launch = launch_for(call);
     if (is_told_to_stop(call)) return stopped_run();
     if (!settings_.refusal.empty()) throw StartFailure(End::cannot_start, {settings_.refusal});
-    return processes_ ? processes_->run(launch) : run_cold(launch);
+    return processes_ ? processes_->run(launch) : run_cold(launch, low_priority_, *record_);
   } catch (const BadParams& error) {
     return {End::bad_params, {}, {error.what()}};
   } catch (const std::exception& error) {
@@ -89,18 +88,6 @@ JobResult Job::run(const JobCall& call) {
     if (problem.cause.empty()) return {start.end, {}, start.failure};
     problem.cause.insert(0, "cannot start the job: ");
     return {End::cannot_start, {}, std::move(problem)};
-  }
-}
-
-JobResult Job::run_cold(const Launch& launch) {
-  InputReader input(launch.call.input);
-  JobProcess process(cold_options(settings_, launch.invocation, low_priority_), *record_);
-  try {
-    RunDriver driver(launch, process, {}, std::move(input), false);
-    while (!driver.is_over()) driver.step();
-    return driver.finish(process.exit());
-  } catch (const std::exception& error) {
-    return broken_run(error);
   }
 }
 

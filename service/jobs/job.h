@@ -56,7 +56,6 @@ class Job {
 
  private:
   Launch launch_for(const JobCall& call) const;
-  JobResult run_cold(const Launch& launch);
   Failure note_problem();
 
   const config::JobSettings settings_;

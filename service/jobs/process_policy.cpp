@@ -70,14 +70,10 @@ std::optional<ProcessPolicy::Action> ProcessPolicy::next_action(core::Instant no
 // whichever process it may use first.
 std::optional<ProcessPolicy::Action> ProcessPolicy::serve_calls(core::Instant now) {
   for (auto call = calls_.begin(); call != calls_.end(); ++call) {
-    Process* const process = best_for(*call);
-    if (!process) continue;
-    const Action action{Action::Kind::lend, process->id, call->id};
-    *process = {process->id, State::lent, now, std::move(call->owner)};
-    calls_.erase(call);
-    return action;
+    if (Process* process = best_for(*call)) return lend(Action::Kind::lend, *process, call, now);
   }
-  if (calls_.empty() || calls_.size() <= count(State::starting)) return std::nullopt;
+  if (rules_.falls_back_to_cold) return serve_cold(now);
+  if (calls_.size() <= count(State::starting)) return std::nullopt;
   if (now < next_start_) {
     const Action action{Action::Kind::refuse, 0, calls_.back().id};
     calls_.pop_back();
@@ -89,6 +85,18 @@ std::optional<ProcessPolicy::Action> ProcessPolicy::serve_calls(core::Instant no
   if (calls_.size() <= count(State::starting) + count(State::leaving)) return std::nullopt;
   Process* const other = longest_idle();
   return other ? std::optional(end(*other)) : std::nullopt;
+}
+
+// If there is no room, the spare that is furthest from ready gives way.
+std::optional<ProcessPolicy::Action> ProcessPolicy::serve_cold(core::Instant now) {
+  if (!calls_.empty() && processes_.size() < rules_.most) {
+    const ProcessId id = start(Action::Kind::run_cold, now).process;
+    return lend(Action::Kind::run_cold, find(id), calls_.begin(), now);
+  }
+  if (calls_.size() <= count(State::leaving)) return std::nullopt;
+  const auto newest =
+      std::ranges::find(processes_.rbegin(), processes_.rend(), State::starting, &Process::state);
+  return newest != processes_.rend() ? std::optional(end(*newest)) : std::nullopt;
 }
 
 std::optional<ProcessPolicy::Action> ProcessPolicy::trim(core::Instant now) {
@@ -164,6 +172,15 @@ ProcessPolicy::Process* ProcessPolicy::longest_idle() {
       oldest = &process;
   }
   return oldest;
+}
+
+ProcessPolicy::Action ProcessPolicy::lend(Action::Kind kind, Process& process,
+                                          const std::deque<Call>::iterator& call,
+                                          core::Instant now) {
+  const Action action{kind, process.id, call->id};
+  process = {process.id, State::lent, now, std::move(call->owner)};
+  calls_.erase(call);
+  return action;
 }
 
 ProcessPolicy::Action ProcessPolicy::start(Action::Kind kind, core::Instant now) {

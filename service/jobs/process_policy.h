@@ -37,6 +37,9 @@ class ProcessPolicy {
     // How many starts may be under way when a spare beyond `least` is begun. Zero for no such
     // spares.
     std::size_t most_starts_for_demand = 0;
+
+    // A call that finds no spare runs cold, and never waits for a start.
+    bool falls_back_to_cold = false;
   };
 
   struct Action {
@@ -44,6 +47,7 @@ class ProcessPolicy {
       start,        // Then say started(), start_failed() or gone().
       start_spare,  // The same, though no call is waiting for it.
       lend,         // Then say returned() or gone().
+      run_cold,     // The call makes this process itself. Then say gone().
       refuse,       // The call gets the error of the last start, and no process.
       end,          // Even if it is still starting. Then say gone(), and nothing else.
     };
@@ -102,9 +106,12 @@ class ProcessPolicy {
   std::size_t supply() const;
   Process* best_for(const Call& call);
   Process* longest_idle();
+  Action lend(Action::Kind kind, Process& process, const std::deque<Call>::iterator& call,
+              core::Instant now);
   Action start(Action::Kind kind, core::Instant now);
   static Action end(Process& process);
   std::optional<Action> serve_calls(core::Instant now);
+  std::optional<Action> serve_cold(core::Instant now);
   std::optional<Action> trim(core::Instant now);
   core::Instant next_spare_at() const;
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "config/job_command.h"
 #include "core/os/cpu.h"
 #include "core/pool/this_worker.h"
 #include "service/jobs/start_options.h"
@@ -16,13 +17,16 @@ constexpr std::chrono::seconds kTimeToExit{2};  // For its modules' own exit han
 constexpr int kMostStaleStarts = 3;
 
 // A cold job that needs a runner starts nothing ahead. Spares leave one core to the runs.
+// PowerShell's runner takes as long again to start as PowerShell does, so it is not worth a wait.
 ProcessPolicy::Rules rules_for(const config::JobSettings& job) {
   if (!job.warm) return {.most = job.max_concurrent, .is_fresh = true};
   return {
       .least = std::min(job.warm_min, job.max_concurrent),
       .most = job.max_concurrent,
       .is_fresh = is_used_once(job),
-      .most_starts_for_demand = static_cast<std::size_t>(std::max(os::usable_cores() - 1, 1.0))};
+      .most_starts_for_demand = static_cast<std::size_t>(std::max(os::usable_cores() - 1, 1.0)),
+      .falls_back_to_cold = is_used_once(job) && job.warm == config::Warm::powershell &&
+                            config::is_plain_powershell(job)};
 }
 
 // Neither a process's memory nor what it writes to a pipe can be traced to one run of a row, and
@@ -49,8 +53,13 @@ class ProcessSet::Loan {
     os::Lock lock(set_.mutex_);
     std::erase(set_.waiters_, &waiter);
     set_.policy_.withdraw(waiter.id);
-    lock.unlock();
-    if (waiter.process) set_.give_back(waiter.lent, *waiter.process);
+    if (waiter.process) {
+      lock.unlock();
+      set_.give_back(waiter.lent, *waiter.process);
+    } else if (waiter.lent != 0) {
+      set_.forget(waiter.lent);
+      set_.act(core::Clock::now());
+    }
   }
 
   Waiter waiter;
@@ -82,6 +91,7 @@ JobResult ProcessSet::run(const Launch& launch) {
   for (int stale_starts = 0; stale_starts < kMostStaleStarts;) {
     Loan loan(*this);
     if (!borrow(launch, loan.waiter)) return stopped_run();
+    if (!loan.waiter.process) return run_cold(launch, low_priority_, record_);
     RunnerProcess& process = *loan.waiter.process;
     if (auto result = process.run(launch)) return std::move(*result);
     if (process.started_at() >= called) ++stale_starts;
@@ -93,7 +103,7 @@ JobResult ProcessSet::run(const Launch& launch) {
 void ProcessSet::run_row(std::span<const Launch> launches, CallRow& row) {
   if (launches.empty()) return;
   Loan loan(*this);
-  if (ask_for_process(launches.front().call, loan.waiter)) {
+  if (ask_for_process(launches.front().call, loan.waiter) && loan.waiter.process) {
     loan.waiter.process->run_row(launches, row);
   }
 }
@@ -105,7 +115,7 @@ bool ProcessSet::ask_for_process(const JobCall& call, Waiter& waiter) {
   waiters_.push_back(&waiter);
   policy_.call(waiter.id, owner_of(call.caller));
   act(core::Clock::now());
-  return waiter.process != nullptr;
+  return waiter.lent != 0;
 }
 
 // False if the call is stopped first.
@@ -122,7 +132,7 @@ bool ProcessSet::borrow(const Launch& launch, Waiter& waiter) {
     if (is_told_to_stop(call)) return false;
     if (waiter.is_refused && start_error_) throw StartFailure(*start_error_);
     if (!is_in_time) throw not_ready_in_time(job_);
-    if (waiter.process) return true;
+    if (waiter.lent != 0) return true;
   }
 }
 
@@ -163,11 +173,11 @@ void ProcessSet::act(core::Instant now) try {
 void ProcessSet::perform(const ProcessPolicy::Action& action, core::Instant now) {
   using Kind = ProcessPolicy::Action::Kind;
   const ProcessId id = action.process;
-  if (action.kind == Kind::lend || action.kind == Kind::refuse) {
+  if (action.call != 0) {
     Waiter& waiter = **std::ranges::find(waiters_, action.call, &Waiter::id);
     waiter.is_refused = action.kind == Kind::refuse;
     waiter.lent = id;
-    if (!waiter.is_refused) waiter.process = slots_.at(id).process.get();
+    if (action.kind == Kind::lend) waiter.process = slots_.at(id).process.get();
     waiter.woken.set();
   } else if (action.kind != Kind::end) {
     try {
@@ -254,7 +264,7 @@ void ProcessSet::note_failed_start(ProcessId id, const std::exception& error, co
 void ProcessSet::forget(ProcessId id) {
   slots_.erase(id);
   policy_.gone(id);
-  if (slots_.empty()) emptied_.set();
+  if (policy_.is_empty()) emptied_.set();
 }
 
 core::Instant ProcessSet::tend(core::Instant now) {

@@ -66,7 +66,7 @@ class ProcessSet {
     ProcessPolicy::CallId id = 0;
     os::Event woken;
     ProcessId lent = 0;
-    RunnerProcess* process = nullptr;
+    RunnerProcess* process = nullptr;  // Null if what is lent is only the room for a cold run.
     bool is_refused = false;
   };
 

@@ -9,6 +9,7 @@
 #include "core/format.h"
 #include "core/pool/this_worker.h"
 #include "service/jobs/failure_text.h"
+#include "service/jobs/start_options.h"
 
 namespace tidepool::service {
 namespace {
@@ -144,6 +145,18 @@ JobResult RunDriver::finish(const std::optional<os::ProcessExit>& exit) {
   return {JobResult::End::exited,
           exit->code,
           {describe_exit(*exit), relay_.explained_errors_or_output()}};
+}
+
+JobResult run_cold(const Launch& launch, bool low_priority, JobRecord& record) {
+  InputReader input(launch.call.input);
+  JobProcess process(cold_options(launch.job, launch.invocation, low_priority), record);
+  try {
+    RunDriver driver(launch, process, {}, std::move(input), false);
+    while (!driver.is_over()) driver.step();
+    return driver.finish(process.exit());
+  } catch (const std::exception& error) {
+    return broken_run(error);
+  }
 }
 
 JobResult broken_run(const std::exception& error) {

@@ -106,6 +106,9 @@ inline bool is_told_to_stop(const JobCall& call) {
 
 inline JobResult stopped_run() { return {JobResult::End::stopped, {}, {kStopped}}; }
 
+// Starts the job's command as it is, with no runner. Throws if the program never began.
+JobResult run_cold(const Launch& launch, bool low_priority, JobRecord& record);
+
 // The result of a run that has begun, and that the server could not see through.
 JobResult broken_run(const std::exception& error);
 

@@ -133,7 +133,7 @@ def compare(name: str, script: Script, calls: int, target: int, **keys: Any) -> 
             wait_for_spares(server)
             times += call(1)
     fresh = 1e3 * statistics.median(times)
-    # With room for one process, and no pause, each call waits for a whole start.
+    # With room for one process, and no pause, no call finds a spare ready.
     waited = back_to_back_ms(script.warm(**FRESH, **keys, max_concurrent=1), script.output, calls)
     print(f"{name}: {cold:.0f} ms cold, {fresh:.1f} ms fresh, {waited:.0f} ms with no spare")
     return cold, verdict(

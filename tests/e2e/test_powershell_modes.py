@@ -7,13 +7,15 @@ import os
 import pytest
 import tidying
 from scripts import QUIET_POWERSHELL, call, job_stats, pwsh, save
+from serving import wait_until
 from test_warm_powershell import CASES, INPUT, LAST_CASES
 
 pytestmark = pytest.mark.not_sanitized("tests the runner")
 
 MODES = {
     "cold": {},
-    "fresh": {"warm": "powershell", "max_runs": 1},
+    # With a preload, a call always goes through the runner.
+    "fresh": {"warm": "powershell", "max_runs": 1, "preload": ["Microsoft.PowerShell.Utility"]},
     "warm": {"warm": "powershell", "max_concurrent": 1},
 }
 every_mode = pytest.mark.parametrize("mode", MODES)
@@ -44,6 +46,26 @@ def test_a_spare_does_what_a_cold_process_does(serve, tmp_path, case):
     client = server.connect()
     cold = call(client, "cold", INPUT)
     assert call(client, "fresh", INPUT) == cold
+
+
+@pytest.mark.parametrize("room", [1, 4])
+def test_a_call_that_finds_no_spare_runs_cold(serve, tmp_path, room):
+    source = f"""
+        #!/bin/sh
+        case $* in *-Command*) until [ -e ../may-start ]; do sleep 0.05; done ;; esac
+        exec {pwsh()} "$@"
+    """
+    program = save(tmp_path, "pwsh", source)
+    program.chmod(0o755)
+    save(tmp_path, "script.ps1", "$args; [Environment]::GetCommandLineArgs() -contains '-File'")
+    job = job_of("fresh", "{who}", params={"who": {}}, preload=[], max_concurrent=room)
+    job["command"][0] = str(program)
+    server = serve({"jobs": {"job": job}})
+    client = server.connect()
+    assert call(client, "job", who="ann") == b"ann\nTrue\n"
+    (tmp_path / "may-start").touch()
+    if room > 1:
+        wait_until(lambda: call(client, "job", who="bob") == b"bob\nFalse\n", "a spare is used")
 
 
 @every_mode

@@ -74,6 +74,7 @@ def test_python(new_service):
 
 def test_powershell(new_service):
     jobs = modes("powershell", powershell("script.ps1", "-Who", "{who}"), params={"who": {}})
+    jobs["fresh"]["preload"] = ["Microsoft.PowerShell.Utility"]  # So that no call runs cold.
     check_answers_and_stops(start(new_service, "script.ps1", POWERSHELL, jobs), jobs)
 
 

@@ -17,7 +17,7 @@ using namespace std::chrono_literals;
 // Plays the processes and the callers, and checks each action against its own account of them.
 class PolicyWorld {
  public:
-  enum class Stage { starting, idle, lent, spent, leaving };
+  enum class Stage { starting, idle, lent, cold, spent, leaving };
 
   explicit PolicyWorld(const ProcessPolicy::Rules& given) : rules(given), policy(given) { act(); }
 
@@ -42,7 +42,7 @@ class PolicyWorld {
   // Takes a process to the end of its stage, in the usual way or by a fault.
   void advance(std::uint64_t id, bool goes_well = true) {
     Stage& stage = processes.at(id).stage;
-    if (stage == Stage::leaving) {
+    if (stage == Stage::leaving || stage == Stage::cold) {
       policy.gone(id);
       processes.erase(id);
     } else if (stage == Stage::starting && !goes_well) {
@@ -111,7 +111,10 @@ class PolicyWorld {
     }
     // A call waits only for a start, for an exit that makes room, or behind a full set of runs.
     const std::size_t starting = in(Stage::starting).size();
-    if (waiting.size() > starting) {
+    if (rules.falls_back_to_cold && !waiting.empty()) {
+      EXPECT_EQ(processes.size(), rules.most);
+      EXPECT_TRUE(starting == 0 || waiting.size() <= in(Stage::leaving).size());
+    } else if (waiting.size() > starting) {
       EXPECT_EQ(processes.size(), rules.most);
       EXPECT_TRUE(in(Stage::idle).empty() ||
                   waiting.size() <= starting + in(Stage::leaving).size());
@@ -131,9 +134,14 @@ class PolicyWorld {
       }
       process.stage = Stage::lent;
       process.served.push_back(waiting.extract(action.call).mapped());
+    } else if (action.kind == Kind::run_cold) {
+      EXPECT_TRUE(rules.falls_back_to_cold && in(Stage::idle).empty());
+      EXPECT_EQ(action.call, waiting.begin()->first);
+      waiting.erase(action.call);
+      EXPECT_TRUE(processes.try_emplace(action.process, Process{Stage::cold, {}}).second);
     } else if (action.kind == Kind::end) {
       Stage& stage = processes.at(action.process).stage;
-      EXPECT_TRUE(stage != Stage::lent && stage != Stage::leaving);
+      EXPECT_TRUE(stage != Stage::lent && stage != Stage::cold && stage != Stage::leaving);
       stage = Stage::leaving;
     } else {
       EXPECT_TRUE(processes.try_emplace(action.process).second);
@@ -145,7 +153,8 @@ void play_policy(unsigned seed) {
   std::mt19937 random(seed);
   const auto below = [&](std::size_t bound) { return random() % bound; };
   const std::size_t most = 1 + below(5);
-  PolicyWorld world({below(most + 1), most, below(2) == 0, below(3)});
+  const bool is_fresh = below(2) == 0;
+  PolicyWorld world({below(most + 1), most, is_fresh, below(3), is_fresh && below(2) == 0});
   bool is_retired = false;
   for (int step = 0; step < 100; ++step) {
     const std::size_t event = below(200);
