@@ -139,6 +139,10 @@ bool is_plain_powershell(const JobSettings& job) {
   return is_powershell_file(job) && !has_list_or_objects(job) && job.preload.empty();
 }
 
+bool has_secret_param(const JobSettings& job) {
+  return std::ranges::any_of(job.params, [](const auto& param) { return param.second.secret; });
+}
+
 std::size_t fixed_words(const JobSettings& job) {
   const std::optional<Warm> runner = runner_of(job);
   if (!runner || runner == Warm::custom) return first_varying(job);

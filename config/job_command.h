@@ -16,6 +16,8 @@ std::optional<Warm> runner_of(const JobSettings& job);
 // Whether PowerShell's -File alone does all that the job asks for.
 bool is_plain_powershell(const JobSettings& job);
 
+bool has_secret_param(const JobSettings& job);
+
 // How many words of the command are the same for every run. With a runner these start the process,
 // and for Python and PowerShell the last of them is the script, or the module after -m. Zero if
 // those have neither.

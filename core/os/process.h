@@ -23,9 +23,11 @@ struct ProcessOptions {
   bool low_priority = false;
   std::size_t max_memory_bytes = 0;  // See exceeds_memory(). Zero is no limit.
 
-  // Its standard input is a channel: it stays open, and the program can write to it too. Such a
-  // tree also dies with this process on Linux, as every tree does on Windows.
+  // Its standard input is a channel: it stays open, and the program can write to it too.
   bool channel = false;
+
+  // The tree dies with this process on Linux, as every tree does on Windows.
+  bool dies_with_us = false;
 
   // It inherits no variable whose name begins with one of these. Windows ignores letter case.
   std::vector<std::string> withheld;

@@ -168,7 +168,7 @@ struct Process::Native {
       : channel(options.channel),
         max_memory_bytes(options.max_memory_bytes),
         in(channel ? Pipe::Kind::two_way : Pipe::Kind::one_way) {
-    if (channel) lifeline.emplace();
+    if (options.dies_with_us) lifeline.emplace();
   }
 
   ~Native() {

@@ -65,6 +65,10 @@ std::vector<JobStats> Jobs::stats() const {
   for (const auto& [name, job] : current_) {
     JobStats& one = stats.emplace_back(job->record()->stats());
     if (job->processes()) one.lent_processes = job->processes()->running();
+    for (const auto& old : retired_) {
+      if (one.lent_processes && old->name() == name && old->processes())
+        *one.lent_processes += old->processes()->running();
+    }
     one.pool = job->settings().pool;
     one.warm = job->settings().warm.has_value();
     one.max_concurrent = job->settings().max_concurrent;

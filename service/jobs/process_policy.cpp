@@ -90,6 +90,7 @@ std::optional<ProcessPolicy::Action> ProcessPolicy::serve_calls(core::Instant no
 // If there is no room, the spare that is furthest from ready gives way.
 std::optional<ProcessPolicy::Action> ProcessPolicy::serve_cold(core::Instant now) {
   if (!calls_.empty() && processes_.size() < rules_.most) {
+    has_started_one_ = true;
     const ProcessId id = start(Action::Kind::run_cold, now).process;
     return lend(Action::Kind::run_cold, find(id), calls_.begin(), now);
   }

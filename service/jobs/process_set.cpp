@@ -16,24 +16,27 @@ constexpr std::chrono::seconds kTimeToExit{2};  // For its modules' own exit han
 // A process may be out of date when it is lent, and its successor too if an edit is under way.
 constexpr int kMostStaleStarts = 3;
 
-// A cold job that needs a runner starts nothing ahead. Spares leave one core to the runs.
 // PowerShell's runner takes as long again to start as PowerShell does, so it is not worth a wait.
+// A cold run would show a secret on its command line, though.
+bool falls_back_to_cold(const config::JobSettings& job) {
+  return job.warm == config::Warm::powershell && is_used_once(job) &&
+         config::is_plain_powershell(job) && !config::has_secret_param(job);
+}
+
+// A cold job that needs a runner starts nothing ahead. Spares leave one core to the runs.
 ProcessPolicy::Rules rules_for(const config::JobSettings& job) {
   if (!job.warm) return {.most = job.max_concurrent, .is_fresh = true};
-  return {
-      .least = std::min(job.warm_min, job.max_concurrent),
-      .most = job.max_concurrent,
-      .is_fresh = is_used_once(job),
-      .most_starts_for_demand = static_cast<std::size_t>(std::max(os::usable_cores() - 1, 1.0)),
-      .falls_back_to_cold = is_used_once(job) && job.warm == config::Warm::powershell &&
-                            config::is_plain_powershell(job)};
+  return {.least = std::min(job.warm_min, job.max_concurrent),
+          .most = job.max_concurrent,
+          .is_fresh = is_used_once(job),
+          .most_starts_for_demand = static_cast<std::size_t>(std::max(os::usable_cores() - 1, 1.0)),
+          .falls_back_to_cold = falls_back_to_cold(job)};
 }
 
 // Neither a process's memory nor what it writes to a pipe can be traced to one run of a row, and
 // only a run's own secrets are masked in what it writes.
 bool allows_rows(const config::JobSettings& job) {
-  return job.max_memory_bytes == 0 && job.max_runs != 1 &&
-         std::ranges::none_of(job.params, [](const auto& param) { return param.second.secret; });
+  return job.max_memory_bytes == 0 && job.max_runs != 1 && !config::has_secret_param(job);
 }
 
 std::string owner_of(const net::Principal* caller) {
@@ -253,7 +256,7 @@ void ProcessSet::note_failed_start(ProcessId id, const std::exception& error, co
   const bool is_new = policy_.start_failed(id, now);
   try {
     start_error_ = as_start_failure(error);
-    record_.set_start_error(start_error_->failure.cause);
+    if (!falls_back_to_cold(job_)) record_.set_start_error(start_error_->failure.cause);
     if (is_new)
       failures_.warn("job {} has no warm process: {}", record_.name(), start_error_->what());
   } catch (const std::bad_alloc&) {

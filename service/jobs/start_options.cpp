@@ -50,6 +50,7 @@ os::ProcessOptions options_for(const config::JobSettings& job, const CommandWord
       .env = job.env,
       .low_priority = low_priority,
       .max_memory_bytes = job.max_memory_bytes,
+      .dies_with_us = config::runner_of(job).has_value(),
       .withheld = {"TIDEPOOL_PARAM_", "TIDEPOOL_RUNNER_", "TIDEPOOL_OUT", "TIDEPOOL_EVENT",
                    "TIDEPOOL_ATTEMPT", "FORCE_COLOR", "CLICOLOR_FORCE", "PSModulePath"}};
   if (!sets_any(job, {"NO_COLOR", "FORCE_COLOR", "CLICOLOR_FORCE"})) options.env["NO_COLOR"] = "1";

@@ -5,6 +5,7 @@
 #include <system_error>
 #include <utility>
 
+#include "config/job_command.h"
 #include "service/jobs/job.h"
 #include "service/runs/result_files.h"
 #include "service/runs/store/run_files.h"
@@ -13,11 +14,6 @@ namespace tidepool::service {
 namespace {
 
 using End = JobResult::End;
-
-bool has_secrets(const config::JobSettings& job) {
-  return !job.secrets.empty() ||
-         std::ranges::any_of(job.params, [](const auto& param) { return param.second.secret; });
-}
 
 // A param that the run's caller gave as a secret, and that the job would now show.
 std::optional<std::string> former_secret(const RunRecord& record, const config::JobSettings& job) {
@@ -102,7 +98,7 @@ std::optional<JobResult> Execution::set_up() {
     return JobResult{End::shortage, {}, {error.what()}};
   }
   try {
-    if (has_secrets(job_)) {
+    if (!job_.secrets.empty() || config::has_secret_param(job_)) {
       std::vector<std::string> secrets = placement_.job->check(call_.arguments).secrets;
       secrets.insert(secrets.end(), job_.secrets.begin(), job_.secrets.end());
       output_mask_.emplace(std::move(secrets));

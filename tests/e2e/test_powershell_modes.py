@@ -6,6 +6,7 @@ import os
 
 import pytest
 import tidying
+from probes import is_running
 from scripts import QUIET_POWERSHELL, call, job_stats, pwsh, save
 from serving import wait_until
 from test_warm_powershell import CASES, INPUT, LAST_CASES
@@ -48,24 +49,53 @@ def test_a_spare_does_what_a_cold_process_does(serve, tmp_path, case):
     assert call(client, "fresh", INPUT) == cold
 
 
-@pytest.mark.parametrize("room", [1, 4])
-def test_a_call_that_finds_no_spare_runs_cold(serve, tmp_path, room):
+def job_whose_spares(tmp_path, first_do, *arguments, **settings):
+    """A fresh job that can run cold. Its spares first do a shell command."""
     source = f"""
         #!/bin/sh
-        case $* in *-Command*) until [ -e ../may-start ]; do sleep 0.05; done ;; esac
+        case $* in *-Command*) {first_do} ;; esac
         exec {pwsh()} "$@"
     """
     program = save(tmp_path, "pwsh", source)
     program.chmod(0o755)
+    job = job_of("fresh", *arguments, preload=[], **settings)
+    return job | {"command": [str(program), *job["command"][1:]]}
+
+
+@pytest.mark.parametrize("room", [1, 4])
+def test_a_call_that_finds_no_spare_runs_cold(serve, tmp_path, room):
     save(tmp_path, "script.ps1", "$args; [Environment]::GetCommandLineArgs() -contains '-File'")
-    job = job_of("fresh", "{who}", params={"who": {}}, preload=[], max_concurrent=room)
-    job["command"][0] = str(program)
-    server = serve({"jobs": {"job": job}})
-    client = server.connect()
+    wait = "until [ -e ../may-start ]; do sleep 0.05; done"
+    job = job_whose_spares(tmp_path, wait, "{who}", params={"who": {}}, max_concurrent=room)
+    client = serve({"jobs": {"job": job}}).connect()
     assert call(client, "job", who="ann") == b"ann\nTrue\n"
     (tmp_path / "may-start").touch()
     if room > 1:
-        wait_until(lambda: call(client, "job", who="bob") == b"bob\nFalse\n", "a spare is used")
+        wait_until(lambda: call(client, "job", who="bob") == b"bob\nFalse\n", "a spare's run")
+
+
+def test_a_secret_waits_for_a_spare(serve_script):
+    params = {"word": {"secret": True}}
+    source = "[Environment]::CommandLine.Contains($args[0])"
+    _, client = serve_script(source, "fresh", "{word}", params=params, preload=[], warm_min=0)
+    assert call(client, "job", word="swordfish") == b"False\n"
+
+
+def test_a_run_without_a_spare_is_counted_and_dies_with_the_server(serve, tmp_path):
+    save(tmp_path, "script.ps1", "$PID > written; Move-Item written began; Start-Sleep 100")
+    job = job_whose_spares(tmp_path, "exit 1")
+    server = serve({"jobs": {"job": job}})
+    server.wait_for_log("job job has no warm process")
+    client = server.connect()
+    client.send("RUN job")
+    tidying.wait_until_begun(server, "job")
+    assert not job_stats(server, "job")["start_error"]
+    server.write_config({"jobs": {"job": job | {"max_concurrent": 3}}})
+    wait_until(lambda: job_stats(server, "job")["max_concurrent"] == 3, "the reload")
+    assert job_stats(server, "job")["running"] == 1
+    server.kill()
+    pid = int((server.folder / "began").read_text())
+    wait_until(lambda: not is_running(pid), "the script's end")
 
 
 @every_mode

@@ -221,6 +221,18 @@ TEST(ProcessPolicy, SparesFollowDemandUpAndDown) {
   EXPECT_EQ(world.processes.size(), 1U);
 }
 
+TEST(ProcessPolicy, CallsThatRunColdAskForSpares) {
+  PolicyWorld world(
+      {.most = 8, .is_fresh = true, .most_starts_for_demand = 1, .falls_back_to_cold = true});
+  for (int calls = 0; calls < 2; ++calls) {
+    world.call("a");
+    EXPECT_EQ(world.in(PolicyWorld::Stage::cold).size(), 1U);
+    world.settle();
+  }
+  world.call("a");
+  EXPECT_EQ(world.in(PolicyWorld::Stage::lent).size(), 1U);
+}
+
 TEST(ProcessPolicy, NoSpareIsBegunBesideAShortRun) {
   PolicyWorld world({.least = 1, .most = 8, .is_fresh = true, .most_starts_for_demand = 1});
   world.settle();
