@@ -16,8 +16,9 @@ constexpr std::size_t kLargestJoinedReplies = 16 << 10;
 // A map's node beyond its value, and what the heap adds to each allocation.
 constexpr std::size_t kNodeBytes = 64;
 
-// What a deferred request is taken to cost, with its record wherever it is served.
-constexpr std::size_t kDeferredBytes = 1024;
+// What a deferred request is taken to cost, with its record wherever it is served. A queued run
+// was measured at about this.
+constexpr std::size_t kDeferredBytes = 3072;
 
 }  // namespace
 
@@ -117,7 +118,6 @@ void Pipeline::submit(Pieces::iterator piece) {
 }
 
 void Pipeline::continue_deferred(std::uint64_t number, DeferredState& request) {
-  reply_bytes_ -= std::exchange(request.held_bytes, 0);
   const Responder responder(return_path(), number, request.encoding);
   try {
     std::exchange(request.next, nullptr)(responder);

@@ -21,8 +21,8 @@ class Responder {
 
   const ReplyEncoding& encoding() const { return *encoding_; }
 
-  // A part of the reply. `next` is called once the part has gone to the client's socket. Until then
-  // flow control counts `held_bytes` more, for what `next` holds of the rest.
+  // A part of the reply. `next` is called once the part has gone to the client's socket. Until the
+  // following part arrives, flow control counts `held_bytes` more, for what `next` holds or makes.
   void write(std::string wire, Continuation next, std::size_t held_bytes = 0) const {
     path_->send({Kind::part, number_, std::move(wire), std::move(next), held_bytes});
   }

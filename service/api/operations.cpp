@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "net/flow/flow.h"
 #include "net/routing/access_log.h"
 #include "service/runs/upload.h"
 
@@ -30,9 +29,7 @@ class WaitingCaller final : public Attachment {
 // The part of a reply that has yet to be read from its spool.
 struct UnsentReply {
   void operator()(const Responder& responder) const {
-    const auto most =
-        static_cast<std::size_t>(std::min<std::uint64_t>(end - offset, kSpoolPieceBytes));
-    runs->read(spool, offset, most,
+    runs->read(spool, offset, next_size(),
                answering<std::string>(responder, std::bind_front(&UnsentReply::send, *this)));
   }
 
@@ -41,11 +38,16 @@ struct UnsentReply {
     UnsentReply rest = *this;
     rest.offset += piece.size();
     if (rest.offset == end) return responder.finish(std::move(piece.append(after)));
-    responder.write(std::move(piece), rest, held_bytes());
+    responder.write(std::move(piece), rest, rest.held_bytes());
   }
 
+  std::size_t next_size() const {
+    return static_cast<std::size_t>(std::min<std::uint64_t>(end - offset, kSpoolPieceBytes));
+  }
+
+  // The spool, and the piece that is read from it next.
   std::size_t held_bytes() const {
-    return spool->is_in_memory() ? static_cast<std::size_t>(spool->size()) : 0;
+    return (spool->is_in_memory() ? static_cast<std::size_t>(spool->size()) : 0) + next_size();
   }
 
   Runs* runs;
@@ -123,12 +125,8 @@ void send_spool(Runs& runs, const Responder& responder, net::HttpResponse head,
   }
   net::Envelope envelope = responder.encoding().envelope(head, size);
   if (envelope.is_sent_empty) return responder.finish(std::move(envelope.before));
-
-  // A reply in a file counts as a whole reply allowance, so that it holds back later requests.
   const UnsentReply rest{&runs, std::move(spool), offset, offset + size, envelope.after};
-  const std::size_t held =
-      rest.spool->is_in_memory() ? rest.held_bytes() : net::flow::kReplyAllowance;
-  responder.write(std::move(envelope.before), rest, held);
+  responder.write(std::move(envelope.before), rest, rest.held_bytes());
 }
 
 }  // namespace tidepool::service

@@ -113,6 +113,18 @@ TEST_F(DeferredTest, AClosedConnectionWaitsOnlyForAnswersOnTheirWay) {
   EXPECT_FALSE(server_.has_results());
 }
 
+TEST_F(DeferredTest, AReplyIsCountedBetweenItsParts) {
+  const auto transport = client("WAIT a\n");
+  responders_.at(0).write(
+      "OK ", [](const Responder&) {}, 5000);
+  server_.run_pool();
+  EXPECT_EQ(transport->output, "OK ");
+  EXPECT_EQ(server_.budget.reply_bytes(), 5000U);
+  responders_.at(0).finish("a\n");
+  server_.run_pool();
+  EXPECT_EQ(server_.budget.bytes(), 0U);
+}
+
 TEST_F(DeferredTest, AReplyThatWaitsForItsTurnHoldsLaterRequestsBack) {
   const auto transport = client("WAIT a\nWAIT b\nWAIT c\n");
   responders_.at(1).write(
